@@ -1,0 +1,66 @@
+"""What the two API providers share: one request with its retries, and reading a count."""
+
+import asyncio
+import json
+import random
+import re
+import time
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+from ..errors import ApiFailure, ContextOverflow
+from .session import Session
+
+_LONGEST_WAIT = 120
+# Providers have no common code for this. These are OpenAI's, Anthropic's, vLLM's, llama.cpp's and Gemini's.
+_OVERFLOW = re.compile(
+    r"context[_ ](?:length|window|size|limit)|prompt is too long|input is too long|maximum model length"
+    r"|input token count.* exceeds|request_too_large",
+    re.IGNORECASE,
+)
+
+
+async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, object], session: Session) -> Any:
+    """The decoded reply.
+
+    Retrying here and not in the SDK puts each failure in the transcript and keeps it off the session's clock.
+    The SDK's `post` also skips the typed methods' walk over every earlier message of every request.
+    """
+    content = json.dumps(body).encode()
+    failures = 0
+    while True:
+        started = time.perf_counter()
+        try:
+            return await client.post(path, cast_to=object, content=content)
+        except sdk.APIStatusError as error:
+            status, problem = error.status_code, str(error)
+            if status in (400, 413, 422) and _OVERFLOW.search(problem):
+                raise ContextOverflow(problem[:300]) from error
+            passing = (status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in problem
+            asked = error.response.headers.get("retry-after", "")
+        except sdk.APIConnectionError as error:
+            passing, problem, asked = True, f"{error} {error.__cause__ or ''}".strip(), ""
+        except ValueError as error:
+            raise ApiFailure(f"the reply is not JSON: {error}") from error
+        failures += 1
+        session.log("request_failed", error=problem)
+        if not passing or failures > session.budget.retries:
+            raise ApiFailure(problem + (f" ({failures} tries)" if failures > 1 else ""))
+        backoff = 2 ** (failures - 1) * random.uniform(0.5, 1)
+        wait = min(float(asked) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked) else backoff, _LONGEST_WAIT)
+        session.extend_deadline(time.perf_counter() - started + wait)
+        await asyncio.sleep(wait)
+
+
+def count(usage: object, *path: str) -> int | None:
+    """A token count from a reply's usage, or `None` if it is absent, null or not a count."""
+    for key in path:
+        usage = usage.get(key) if isinstance(usage, dict) else None
+    if type(usage) is float and usage.is_integer():
+        usage = int(usage)
+    return usage if type(usage) is int and usage >= 0 else None
+
+
+def unreadable(reply: object) -> ApiFailure:
+    return ApiFailure(f"the reply has an unknown shape: {reply}")

@@ -1,0 +1,31 @@
+"""The user's own client, through `pytest_cbm_run_session`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ..concurrency import call_user_code
+from ..errors import BudgetSpent, ClientFailure, InfrastructureError, describe
+from ..records import AgentInfo
+from .session import Session
+
+
+class CustomAgent:
+    def __init__(self, hook: Callable[[Session], object], client: str, model: str | None) -> None:
+        self.info = AgentInfo(name="custom", model=model, client=client)
+        self._hook = hook
+
+    async def run(self, session: Session) -> str:
+        try:
+            answer = await call_user_code(partial(self._hook, session))
+        except (BudgetSpent, InfrastructureError):
+            raise
+        except Exception as error:
+            raise ClientFailure(f"pytest_cbm_run_session raised {describe(error)}") from error
+        if not isinstance(answer, str):
+            raise ClientFailure(
+                f"pytest_cbm_run_session must return the answer's text, not {type(answer).__name__}"
+            )
+        return answer
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""The baseline's tools: listing, search and ranged reads."""

@@ -1,0 +1,15 @@
+"""The part of the system prompt that differs by condition. Each names only the tools that it has."""
+
+BASELINE = (
+    "Explore the repository with list_files, grep and read_file. Search first, then read only the lines "
+    "that you need. Make independent calls in the same turn."
+)
+
+
+def for_graph(project: str) -> str:
+    return (
+        f'The repository is indexed as the project "{project}"; pass that name to every tool. Find symbols '
+        "with search_graph, callers and callees with trace_path, other relations with query_graph, source "
+        "with get_code_snippet, the layout with get_architecture and plain text with search_code. "
+        "Make independent calls in the same turn."
+    )

@@ -1,0 +1,82 @@
+"""The built-in agent loop. Both conditions run this same code under the same budget."""
+
+import asyncio
+import time
+from dataclasses import fields
+
+from ..errors import BudgetSpent, ContextOverflow
+from ..records import ToolResult, Usage, Window, total_of
+from .protocol import Model, Reply
+from .session import Session
+
+
+class LoopAgent:
+    def __init__(self, model: Model) -> None:
+        self.info = model.info
+        self._model = model
+
+    async def run(self, session: Session) -> str:
+        return await _Loop(session, self._model).run()
+
+    async def close(self) -> None:
+        await self._model.close()
+
+
+class _Loop:
+    def __init__(self, session: Session, model: Model) -> None:
+        self._session = session
+        self._conversation = model.converse(session)
+        self._replies: list[Reply] = []
+        self._tokens = 0
+
+    async def run(self) -> str:
+        # Each window is the replies from its marker on.
+        markers: dict[Window, tuple[int, float]] = {"full_session": (0, time.perf_counter())}
+        try:
+            if self._session.orientation:
+                await self._answer(self._session.orientation)
+                markers["answering"] = (len(self._replies), time.perf_counter())
+            return await self._answer(self._session.question)
+        finally:
+            for window, (first, started) in markers.items():
+                self._record(window, self._replies[first:], time.perf_counter() - started)
+
+    async def _answer(self, prompt: str) -> str:
+        self._session.log("user", text=prompt)
+        self._conversation.ask(prompt)
+        while (reply := await self._next_reply()).calls:
+            calls = [self._session.call_tool(call.name, call.arguments) for call in reply.calls]
+            results: list[ToolResult] = []
+            for result in await asyncio.gather(*calls, return_exceptions=True):
+                if isinstance(result, BaseException):
+                    raise result
+                results.append(result)
+            self._conversation.give(reply.calls, results)
+        return reply.text
+
+    async def _next_reply(self) -> Reply:
+        budget = self._session.budget
+        if len(self._replies) >= budget.max_turns:
+            raise BudgetSpent(f"no answer within max-turns = {budget.max_turns}")
+        reply = await self._conversation.reply()
+        self._replies.append(reply)
+        self._tokens += reply.usage.total_tokens or 0
+        calls = [vars(call) for call in reply.calls]
+        self._session.log("reply", text=reply.text, calls=calls, usage=vars(reply.usage), model=reply.model)
+        if reply.model:
+            self._session.record_model(reply.model)
+        if reply.context_full:
+            raise ContextOverflow("the model's context filled up during a reply")
+        if budget.context_limit and (reply.usage.input_tokens or 0) > budget.context_limit:
+            raise ContextOverflow(f"a request passed context-limit = {budget.context_limit}")
+        if self._tokens > budget.max_tokens:
+            raise BudgetSpent(f"the session passed max-tokens = {budget.max_tokens}")
+        if reply.cut_off:
+            raise BudgetSpent("a reply was cut off at the limit on output tokens")
+        return reply
+
+    def _record(self, window: Window, replies: list[Reply], seconds: float) -> None:
+        counts = {f.name: total_of(getattr(r.usage, f.name) for r in replies) for f in fields(Usage)}
+        counts["tool_calls"] = sum(len(reply.calls) for reply in replies)
+        counts["wall_time_ms"] = round(1000 * seconds)
+        self._session.record_usage(window, **counts)

@@ -1,0 +1,138 @@
+"""The probe's strategy with the file tools: one search, then only the ranges that it needs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...records import Target
+from ...source import CODE_SUFFIXES, definitions_in, suffix_of
+from .strategy import Sought, Steps, callers_answer, definition_answer, source_answer
+
+_KEYWORD = r"\b(def|class|function|func|fn|struct|interface|type|const) (\(.*\) )?"
+_MAX_HITS = 1000
+_LINES_ABOVE = 30
+_LINES_BELOW = 60
+# These say nothing of where a block begins or ends.
+_NEUTRAL = ("#", "//", "/*", "*", ")", "]", "{")
+
+
+class Hit(NamedTuple):
+    file: str
+    line: int
+    text: str
+
+
+def _defines(text: str) -> str | None:
+    return next((name for name, _ in definitions_in(text + "\n{")), None)
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
+
+
+def _is_neutral(text: str) -> bool:
+    return not text.strip() or text.lstrip().startswith(_NEUTRAL)
+
+
+class FileStrategy:
+    def __init__(self) -> None:
+        self._read: dict[str, dict[int, str]] = defaultdict(dict)
+
+    def orient(self) -> Steps[None]:
+        yield [("list_files", {"depth": 2})]
+
+    def definition(self, target: Target) -> Steps[str]:
+        hits = yield from self._definitions(Sought.of(target))
+        return definition_answer(target, ((hit.file, hit.line) for hit in hits))
+
+    def callers(self, target: Target) -> Steps[str]:
+        name = Sought.of(target).name
+        hits = yield from self._grep(rf"\b{name}\(", None)
+        pending = [
+            h for h in hits if _defines(h.text) != name and not h.text.lstrip().startswith(("#", "//"))
+        ]
+        callers: list[tuple[str, str]] = []
+        span = _LINES_ABOVE
+        while True:
+            found = {hit: self._enclosing(hit) for hit in pending}
+            callers += [(caller, hit.file) for hit, caller in found.items() if caller]
+            if not (pending := [hit for hit, caller in found.items() if not caller]):
+                return callers_answer(target, callers)
+            yield from self._read_ranges((hit.file, max(1, hit.line - span), hit.line) for hit in pending)
+            span *= 4
+
+    def source(self, target: Target) -> Steps[str]:
+        hits = yield from self._definitions(Sought.of(target))
+        span = _LINES_BELOW
+        while pending := [hit for hit in hits if self._block(hit) is None]:
+            yield from self._read_ranges((hit.file, hit.line, hit.line + span) for hit in pending)
+            span *= 4
+        return source_answer((hit.file, hit.line, self._block(hit) or "") for hit in hits)
+
+    def _grep(self, pattern: str, file: str | None) -> Steps[list[Hit]]:
+        (result,) = yield [
+            ("grep", {"pattern": pattern, "limit": _MAX_HITS} | ({"path": file} if file else {}))
+        ]
+        matches = re.findall(r"^(.+?):(\d+):(.*)$", result.text, re.MULTILINE)
+        hits = [Hit(path, int(line), text) for path, line, text in matches]
+        return [hit for hit in hits if file or suffix_of(hit.file) in CODE_SUFFIXES]
+
+    def _definitions(self, sought: Sought) -> Steps[list[Hit]]:
+        names = f"({sought.owner}|{sought.name})" if sought.owner else sought.name
+        hits = yield from self._grep(rf"{_KEYWORD}{names}\b", sought.file)
+        if not any(_defines(hit.text) == sought.name for hit in hits):
+            # Constants, C functions and Java methods have no keyword to search for.
+            hits = yield from self._grep(rf"\b{names}\b", sought.file)
+        defined = [hit for hit in hits if _defines(hit.text) == sought.name]
+        assigned = [hit for hit in hits if re.match(rf"(\w+ )*{sought.name}\s*(:[^=]+)?=[^=]", hit.text)]
+        if not sought.owner:
+            return defined or assigned
+        owned = [hit for hit in defined if sought.owner in hit.text]
+        for owner in (hit for hit in hits if _defines(hit.text) == sought.owner):
+            owned += [hit for hit in defined if hit.file == owner.file and hit.line > owner.line][:1]
+        return owned or defined
+
+    def _read_ranges(self, ranges: Iterable[tuple[str, int, int]]) -> Steps[None]:
+        """Read, in one turn, the lines of these ranges that are not yet known."""
+        wanted = {(file, n) for file, first, last in ranges for n in range(first, last + 1)}
+        runs: list[tuple[str, int, int]] = []
+        for file, number in sorted(line for line in wanted if line[1] not in self._read[line[0]]):
+            if runs and runs[-1][0] == file and runs[-1][1] + runs[-1][2] == number:
+                runs[-1] = (file, runs[-1][1], runs[-1][2] + 1)
+            else:
+                runs.append((file, number, 1))
+        if not runs:
+            return
+        results = yield [
+            ("read_file", {"path": f, "offset": first, "limit": count}) for f, first, count in runs
+        ]
+        for (file, first, count), result in zip(runs, results, strict=True):
+            lines = {int(n): text for n, text in re.findall(r"^(\d+)\t(.*)$", result.text, re.MULTILINE)}
+            # Past the end of the file stands something that ends every block.
+            self._read[file] |= {n: lines.get(n, "\0") for n in range(first, first + count)}
+
+    def _enclosing(self, hit: Hit) -> str | None:
+        """The function around a line, going by indentation, or `None` if more must be read."""
+        if name := _defines(hit.text):
+            return name
+        depth = _indent(hit.text)
+        for number in range(hit.line - 1, 0, -1):
+            if depth == 0:
+                break
+            if (text := self._read[hit.file].get(number)) is None:
+                return None
+            if not _is_neutral(text) and _indent(text) < depth:
+                if name := _defines(text):
+                    return name
+                depth = _indent(text)
+        return "top-level code"
+
+    def _block(self, hit: Hit) -> str | None:
+        """The definition that starts at a line, or `None` if more must be read."""
+        lines = [hit.text]
+        while (text := self._read[hit.file].get(hit.line + len(lines))) is not None:
+            if not _is_neutral(text) and _indent(text) <= _indent(hit.text):
+                return "\n".join([*lines, text] if text.strip().rstrip(";") in ("}", "end") else lines)
+            lines.append(text)
+        return None

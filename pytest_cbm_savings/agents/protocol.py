@@ -1,0 +1,54 @@
+"""What an agent is, and what the built-in loop needs from a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..records import AgentInfo, ToolResult, Usage
+from .session import Session
+
+
+class Agent(Protocol):
+    info: AgentInfo
+
+    async def run(self, session: Session) -> str:
+        """Answer the session's question, and record its usage even when cancelled or failing."""
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """`arguments` is whatever the model sent, which need not be a JSON object."""
+
+    id: str
+    name: str
+    arguments: object
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    calls: tuple[ToolCall, ...]
+    usage: Usage
+    model: str | None = None
+    cut_off: bool = False
+    context_full: bool = False
+
+
+class Conversation(Protocol):
+    """The messages of one session, in one provider's form."""
+
+    def ask(self, text: str) -> None: ...
+
+    async def reply(self) -> Reply: ...
+
+    def give(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> None: ...
+
+
+class Model(Protocol):
+    info: AgentInfo
+
+    def converse(self, session: Session) -> Conversation: ...
+
+    async def close(self) -> None: ...

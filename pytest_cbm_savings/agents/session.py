@@ -1,0 +1,178 @@
+"""One agent session, as an agent sees it. It holds nothing of the expected answer or the other side."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import ClientFailure, InfrastructureError, IsolationBreach
+from ..records import (
+    FILE_TOOLS,
+    GRAPH_TOOLS,
+    WINDOWS,
+    Budget,
+    Condition,
+    Target,
+    ToolResult,
+    ToolSpec,
+    Usage,
+    Window,
+)
+from ..redaction import encodable
+from ..store.transcript import Transcript
+
+if TYPE_CHECKING:
+    from ..cbm.connection import McpServer
+
+CUT_NOTICE = "\n[Output cut at the limit. Ask for less.]"
+
+
+@dataclass
+class Tally:
+    """What has been recorded so far. `failure` stays set even if the client swallows the exception."""
+
+    usage: dict[Window, Usage] = field(default_factory=dict)
+    models: set[str] = field(default_factory=set)
+    tool_calls: int = 0
+    graph_calls: int = 0
+    failure: InfrastructureError | None = None
+
+
+@dataclass(kw_only=True)
+class Session:
+    """What `pytest_cbm_run_session` receives. `project` and `mcp_server` are `None` in the baseline."""
+
+    condition: Condition
+    question_id: str
+    question: str
+    target: Target | None
+    orientation: str | None
+    system_prompt: str
+    model: str | None
+    budget: Budget
+    worktree: Path
+    tools: tuple[ToolSpec, ...]
+    project: str | None
+    mcp_server: "McpServer | None"
+    _run_tool: Callable[[str, dict[str, Any]], Awaitable[ToolResult]] = field(repr=False)
+    _transcript: Transcript = field(repr=False)
+    _tally: Tally = field(repr=False)
+    _deadline: asyncio.Timeout = field(repr=False)
+    _loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop, repr=False)
+    _started: float = field(default_factory=time.perf_counter, repr=False)
+
+    async def call_tool(self, name: str, arguments: object) -> ToolResult:
+        """Run one of the condition's tools within the output budget. Any other is refused and counted."""
+        offered = [tool.name for tool in self.tools]
+        if name not in offered or not isinstance(arguments, Mapping):
+            self.record_tool_call(name, arguments, refused=True)
+            unknown = f"There is no tool {name!r}. Available: {', '.join(offered)}."
+            result = ToolResult("The arguments must be a JSON object." if name in offered else unknown, True)
+        else:
+            self.record_tool_call(name, arguments)
+            try:
+                result = await self._run_tool(name, dict(arguments))
+            except InfrastructureError as error:
+                self._tally.failure = error
+                raise
+        text, limit = encodable(result.text), self.budget.max_tool_output_chars
+        if len(text) > limit:
+            text = text[: limit - len(CUT_NOTICE)] + CUT_NOTICE
+        self.log("tool_result", name=name, arguments=arguments, text=text, is_error=result.is_error)
+        return replace(result, text=text)
+
+    def call_tool_sync(self, name: str, arguments: object) -> ToolResult:
+        """`call_tool` for a hook that is not async."""
+        try:
+            on_our_loop = asyncio.get_running_loop() is self._loop
+        except RuntimeError:
+            on_our_loop = False
+        if on_our_loop:
+            raise self._reject("an async hook must use `await session.call_tool(...)`")
+        return asyncio.run_coroutine_threadsafe(self.call_tool(name, arguments), self._loop).result()
+
+    def record_tool_call(self, name: str, arguments: object = None, *, refused: bool = False) -> None:
+        """Report a call that the client ran itself. Using the other condition's tool excludes the pair."""
+        self.log("tool_call", name=name, arguments=arguments, refused=refused)
+        self._tally.tool_calls += 1
+        if refused:
+            return
+        # Clients prefix an MCP tool's name with its server's, as in mcp__cbm__search_graph.
+        is_graph = name.endswith(GRAPH_TOOLS)
+        self._tally.graph_calls += is_graph
+        if is_graph if self.condition == "baseline" else name in FILE_TOOLS:
+            self._tally.failure = IsolationBreach(f"the {self.condition} session used {name}")
+
+    def record_model(self, name: str) -> None:
+        """Report the model that really answered. A pair whose two sides differ is excluded."""
+        self._tally.models.add(str(name))
+
+    def record_usage(
+        self,
+        window: Window = "full_session",
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        total_tokens: int | None = None,
+        tool_calls: int | None = None,
+        wall_time_ms: int | None = None,
+        cache_read_tokens: int | None = None,
+        cache_write_tokens: int | None = None,
+        reasoning_tokens: int | None = None,
+    ) -> None:
+        """Report one window that the client measured itself, once. What is left out is N/A.
+
+        `input_tokens` includes cache reads and writes, and `output_tokens` includes reasoning.
+        """
+        usage = Usage(
+            input_tokens,
+            output_tokens,
+            total_tokens,
+            tool_calls,
+            wall_time_ms,
+            cache_read_tokens,
+            cache_write_tokens,
+            reasoning_tokens,
+        )
+        if window not in WINDOWS:
+            raise self._reject(f"a window is {' or '.join(WINDOWS)}, not {window!r}")
+        if window in self._tally.usage:
+            raise self._reject(f"{window} was recorded twice. Add its requests up and record it once")
+        if problem := _contradiction(usage):
+            raise self._reject(f"{window}: {problem}")
+        if input_tokens is not None and output_tokens is not None:
+            usage = replace(usage, total_tokens=input_tokens + output_tokens)
+        if wall_time_ms is None and window == "full_session":
+            usage = replace(usage, wall_time_ms=round(1000 * (time.perf_counter() - self._started)))
+        self._tally.usage[window] = usage
+
+    def log(self, event: str, **details: object) -> None:
+        """Add a line to the session's transcript."""
+        self._transcript.add(event, details)
+
+    def extend_deadline(self, seconds: float) -> None:
+        """Give back time that was lost to the provider, so that an outage is not scored as a time-out."""
+        if (when := self._deadline.when()) is not None and not self._deadline.expired():
+            self._deadline.reschedule(when + seconds)
+
+    def _reject(self, problem: str) -> ClientFailure:
+        self._tally.failure = failure = ClientFailure(problem)
+        return failure
+
+
+def _contradiction(usage: Usage) -> str | None:
+    for name, count in vars(usage).items():
+        if count is not None and (type(count) is not int or count < 0):
+            return f"{name} must be a whole number from 0 up, or None, not {count!r}"
+    parts = [count for count in (usage.input_tokens, usage.output_tokens) if count is not None]
+    total = usage.total_tokens
+    if total is not None and (sum(parts) > total or (len(parts) == 2 and sum(parts) != total)):
+        return f"total_tokens is {total}, but input and output add up to {sum(parts)}"
+    cached = (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
+    if usage.input_tokens is not None and cached > usage.input_tokens:
+        return "input_tokens must include cache reads and writes"
+    if usage.output_tokens is not None and (usage.reasoning_tokens or 0) > usage.output_tokens:
+        return "output_tokens must include reasoning"
+    return None

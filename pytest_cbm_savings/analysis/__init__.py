@@ -1,0 +1,1 @@
+"""Savings, quality and gates, as pure functions of a run's records."""

@@ -1,0 +1,4 @@
+from .server import main
+from .tools import Tools
+
+main(Tools)

@@ -1,0 +1,88 @@
+"""Builds the stand-in's graph: definitions from `ast`, and calls matched by name."""
+
+import ast
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Node(NamedTuple):
+    qualified_name: str
+    name: str
+    label: str
+    file_path: str
+    start_line: int
+    end_line: int
+
+    @property
+    def prefix(self) -> str:
+        return self.qualified_name.rpartition(".")[0]
+
+    @property
+    def lines(self) -> str:
+        return f"{self.start_line}-{self.end_line}"
+
+
+class Graph:
+    """`calls` holds (caller, callee) as positions in `nodes`."""
+
+    def __init__(self, nodes: list[Node], calls: list[tuple[int, int]]) -> None:
+        self.nodes = nodes
+        self.calls = calls
+        self.callers: dict[Node, list[Node]] = defaultdict(list)
+        self.callees: dict[Node, list[Node]] = defaultdict(list)
+        for caller, callee in calls:
+            self.callers[nodes[callee]].append(nodes[caller])
+            self.callees[nodes[caller]].append(nodes[callee])
+
+
+def python_files(root: Path) -> Iterator[str]:
+    for directory, subdirectories, names in os.walk(root):
+        subdirectories[:] = sorted(name for name in subdirectories if not name.startswith("."))
+        for name in sorted(names):
+            path = os.path.join(directory, name)
+            if name.endswith(".py") and not os.path.islink(path):
+                yield os.path.relpath(path, root)
+
+
+def build(root: Path, project: str) -> Graph:
+    nodes: list[Node] = []
+    called: set[tuple[int, str]] = set()
+    for file in python_files(root):
+        code = (root / file).read_bytes()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                module = ast.parse(code)
+        except (SyntaxError, ValueError, RecursionError):
+            continue
+        dotted = f"{project}.{file.removesuffix('.py').replace('/', '.')}"
+        nodes.append(Node(dotted, file, "Module", file, 1, max(1, len(code.splitlines()))))
+        _collect(module, nodes, called)
+    by_name = defaultdict(list)
+    for position, node in enumerate(nodes):
+        by_name[node.name].append(position)
+    calls = []
+    for caller, name in sorted(called):
+        # A name defined in the caller's file means that one. Elsewhere, only an unambiguous name is linked.
+        near = [p for p in by_name[name] if nodes[p].file_path == nodes[caller].file_path]
+        calls += [(caller, callee) for callee in near or by_name[name][: len(by_name[name]) == 1]]
+    return Graph(nodes, calls)
+
+
+def _collect(module: ast.Module, nodes: list[Node], called: set[tuple[int, str]]) -> None:
+    pending: list[tuple[ast.AST, int]] = [(module, len(nodes) - 1)]
+    while pending:
+        item, owner = pending.pop()
+        if isinstance(item, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            outer = nodes[owner]
+            label = "Method" if outer.label == "Class" else "Function"
+            label = "Class" if isinstance(item, ast.ClassDef) else label
+            name = f"{outer.qualified_name}.{item.name}"
+            nodes.append(Node(name, item.name, label, outer.file_path, item.lineno, item.end_lineno or 0))
+            owner = len(nodes) - 1
+        elif isinstance(item, ast.Call):
+            called.add((owner, getattr(item.func, "id", None) or getattr(item.func, "attr", "")))
+        pending += [(child, owner) for child in reversed(list(ast.iter_child_nodes(item)))]

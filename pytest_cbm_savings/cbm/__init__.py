@@ -1,0 +1,1 @@
+"""A private CBM: its executable, its connections, its replies and the preflight."""

@@ -1,0 +1,23 @@
+"""The `cbm-savings` command. Each subcommand is one module."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..errors import InputError
+from . import report
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="cbm-savings", description="Work with runs of pytest --cbm-sha=REV."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    report.add_to(parser.add_subparsers(required=True, metavar="COMMAND"))
+    options = parser.parse_args(arguments)
+    try:
+        return int(options.run(options))
+    except InputError as error:
+        print(f"cbm-savings: {error}", file=sys.stderr)
+        return 2

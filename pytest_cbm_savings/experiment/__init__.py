@@ -1,0 +1,1 @@
+"""Prepares a run, runs one pair, and schedules many."""

@@ -1,0 +1,168 @@
+"""Everything that one process needs to run pairs.
+
+The controller prepares the run, refusing bad input before anything is spent. xdist's workers then join it.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from ..agents.protocol import Agent
+from ..agents.selection import ClientHook, select_agent
+from ..agents.session import Session
+from ..cbm.binary import Binary, find_command, identify
+from ..cbm.symbols import chosen_symbols, named_symbols
+from ..errors import InfrastructureError, InputError, PreflightFailure
+from ..records import CONDITIONS, GRAPH_TOOLS, CbmInfo, Manifest, Replacement, ToolSpec
+from ..redaction import Redactor
+from ..spec.ground_truth import ground_truth_problems
+from ..spec.settings import Settings
+from ..store.directory import RunDirectory
+from ..store.files import read_record, write_record
+from ..worktrees.frozen import FrozenWorktrees
+from ..worktrees.origin import Origin
+from ..worktrees.private import PrivateRepository
+from ..worktrees.withholding import withheld_files
+from .graph import Graph, GraphSupply, tuning
+from .manifest import make_manifest
+from .plan import Plan
+
+_PRIVATE_REPOSITORY = "repository.git"
+
+
+@dataclass(frozen=True)
+class _Invitation:
+    """What the controller leaves in the scratch directory for its workers."""
+
+    directory: str
+    binary: Binary
+
+
+@dataclass(frozen=True)
+class Bench:
+    manifest: Manifest
+    directory: RunDirectory
+    frozen: FrozenWorktrees
+    graphs: GraphSupply
+    agent: Agent
+
+    @classmethod
+    async def prepare(
+        cls,
+        settings: Settings,
+        origin: Origin,
+        scratch: Path,
+        plan: Plan,
+        client: Callable[[Session], object],
+        cleanup: AsyncExitStack,
+    ) -> Self:
+        binary = identify(find_command(settings.binary), scratch)
+        repository = PrivateRepository.create(origin, scratch / _PRIVATE_REPOSITORY)
+        cleanup.callback(repository.close)
+        withheld = withheld_files(repository, settings.withhold)
+        frozen = FrozenWorktrees(scratch, repository, origin.info.name, withheld)
+        if problems := ground_truth_problems(plan.declared, frozen):
+            raise InputError.listing(problems)
+        if settings.symbols:
+            symbols = named_symbols(settings.symbols, frozen.source, settings.places["symbols"])
+        else:
+            symbols = chosen_symbols(frozen.source, python_only=binary.stand_in)
+        agent = _agent(settings, plan, client, cleanup)
+        await _freeze(frozen)
+
+        directory = _create_directory(settings, origin)
+        frozen.on_replacement = _recorder(directory)
+        graphs = GraphSupply(settings, binary, frozen, directory, symbols, candidates=not settings.symbols)
+        cleanup.push_async_callback(graphs.close)
+        try:
+            graph = await graphs.fresh()
+            tools = await _graph_tools(graph)
+        except InfrastructureError as error:
+            raise InputError(
+                f"Nothing was measured. {error.kind.capitalize()}: {error}\n"
+                f"CBM's raw outputs are in {directory.path / 'indexes'}"
+            ) from error
+        own_config = tuple(sorted({".cbmignore", ".codebase-memory.json"} & frozen.source.files))
+        project = graph.preflight.project
+        cbm = CbmInfo(
+            binary.version,
+            binary.stand_in,
+            settings.mode,
+            project,
+            tuning(settings),
+            own_config,
+            graphs.symbols,
+        )
+        info = replace(agent.info, request_options=Redactor().value(agent.info.request_options))
+        manifest = make_manifest(settings, plan, origin.info, withheld, cbm, tools, info)
+        directory.write_manifest(manifest)
+        write_record(scratch / "invitation.json", _Invitation(str(directory.path), binary), durable=False)
+        return cls(manifest, directory, frozen, graphs, agent)
+
+    @classmethod
+    async def join(
+        cls,
+        settings: Settings,
+        plan: Plan,
+        scratch: Path,
+        client: Callable[[Session], object],
+        cleanup: AsyncExitStack,
+    ) -> Self:
+        invitation = read_record(scratch / "invitation.json", _Invitation)
+        directory = RunDirectory(Path(invitation.directory))
+        manifest = directory.read_manifest()
+        repository = PrivateRepository(scratch / _PRIVATE_REPOSITORY, manifest.repository.sha)
+        cleanup.callback(repository.close)
+        frozen = FrozenWorktrees(scratch, repository, manifest.repository.name, manifest.withheld)
+        frozen.on_replacement = _recorder(directory)
+        graphs = GraphSupply(
+            settings, invitation.binary, frozen, directory, manifest.cbm.symbols, candidates=False
+        )
+        cleanup.push_async_callback(graphs.close)
+        return cls(manifest, directory, frozen, graphs, _agent(settings, plan, client, cleanup))
+
+
+def _agent(
+    settings: Settings, plan: Plan, client: Callable[[Session], object], cleanup: AsyncExitStack
+) -> Agent:
+    agent = select_agent(settings, ClientHook(client, plan.hooks["pytest_cbm_run_session"]))
+    cleanup.push_async_callback(agent.close)
+    return agent
+
+
+def _recorder(directory: RunDirectory) -> Callable[[Replacement], None]:
+    redactor = Redactor()
+    return lambda retired: directory.write_replacement(replace(retired, reason=redactor.text(retired.reason)))
+
+
+async def _freeze(frozen: FrozenWorktrees) -> None:
+    for condition in CONDITIONS:
+        slot = await frozen.current(condition)
+        if condition == CONDITIONS[0]:
+            await asyncio.to_thread(slot.worktree.refuse_lfs)
+        if fault := await frozen.fault(slot):
+            raise InputError(
+                f"A new checkout of {frozen.repository.sha[:7]} is not clean ({fault}). Its files may "
+                "disagree with .gitattributes, or differ only in letter case. Mend them, or withhold them."
+            )
+
+
+def _create_directory(settings: Settings, origin: Origin) -> RunDirectory:
+    if settings.out:
+        return RunDirectory.create(Path(settings.out))
+    name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{origin.info.sha[:7]}"
+    return RunDirectory.create_under(Path(settings.home, ".cbm-savings"), name)
+
+
+async def _graph_tools(graph: Graph) -> tuple[ToolSpec, ...]:
+    if graph.failure:
+        raise graph.failure
+    async with graph.server.connection() as connection:
+        offered = {tool.name: tool for tool in await connection.tools()}
+    if missing := [name for name in GRAPH_TOOLS if name not in offered]:
+        raise PreflightFailure(f"CBM does not offer {', '.join(missing)}")
+    return tuple(offered[name] for name in GRAPH_TOOLS)

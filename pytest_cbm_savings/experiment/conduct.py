@@ -1,0 +1,116 @@
+"""Runs one agent session, and tells an outcome of the condition from a failure of the infrastructure."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..agents.session import Session, Tally
+from ..cbm.connection import McpServer
+from ..errors import BudgetSpent, ClientFailure, InfrastructureError
+from ..records import Budget, Condition, Outcome, Question, SessionRecord, ToolResult
+from ..store.transcript import Transcript
+from .bench import Bench
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """All that differs between the two conditions, besides their instructions and tool schemas."""
+
+    condition: Condition
+    worktree: Path
+    run_tool: Callable[[str, dict[str, Any]], Awaitable[ToolResult]]
+    mcp_server: McpServer | None = None
+
+
+async def conduct(
+    bench: Bench,
+    question: Question,
+    equipment: Equipment,
+    transcript: Transcript,
+    keep: Callable[[SessionRecord], None],
+) -> None:
+    """`keep` gets the record however the session ends, so that nothing that was paid for is lost."""
+    manifest, tally = bench.manifest, Tally()
+    own = manifest.conditions[equipment.condition]
+    deadline = asyncio.timeout(manifest.budget.session_timeout)
+    session = Session(
+        condition=equipment.condition,
+        question_id=question.id,
+        question=question.question,
+        target=question.target.copy() if question.target else None,
+        orientation=manifest.orientation,
+        system_prompt=f"{manifest.system_prompt}\n\n{own.instructions}",
+        model=manifest.agent.model,
+        budget=manifest.budget,
+        worktree=equipment.worktree,
+        tools=own.tools,
+        project=manifest.cbm.project if equipment.mcp_server else None,
+        mcp_server=equipment.mcp_server,
+        _run_tool=equipment.run_tool,
+        _transcript=transcript,
+        _tally=tally,
+        _deadline=deadline,
+    )
+    outcome: Outcome = "failed"
+    answer = detail = ""
+    try:
+        try:
+            async with deadline:
+                answer = await bench.agent.run(session)
+            _refuse_overspending(tally, manifest.budget)
+            outcome = "answered" if answer.strip() else "empty_answer"
+        except BudgetSpent as spent:
+            outcome, detail = spent.outcome, str(spent)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            outcome, detail = (
+                "timed_out",
+                f"no answer within session-timeout = {manifest.budget.session_timeout:g} s",
+            )
+        if failure := tally.failure or _contradiction(tally):
+            outcome = "failed"
+            raise failure
+    except InfrastructureError as error:
+        detail = str(error)
+        raise
+    finally:
+        transcript.add("end", {"outcome": outcome, "detail": detail, "answer": answer})
+        transcript.close()
+        graph_calls = _graph_calls(tally) if equipment.mcp_server else 0
+        keep(
+            SessionRecord(
+                outcome, answer, detail, dict(tally.usage), graph_calls, tuple(sorted(tally.models))
+            )
+        )
+
+
+def _refuse_overspending(tally: Tally, budget: Budget) -> None:
+    """A custom client is held to the token budget by what it reports."""
+    if any((usage.total_tokens or 0) > budget.max_tokens for usage in tally.usage.values()):
+        raise BudgetSpent(f"the session passed max-tokens = {budget.max_tokens}")
+
+
+def _contradiction(tally: Tally) -> ClientFailure | None:
+    if not (whole := tally.usage.get("full_session")):
+        return None
+    if whole.tool_calls is not None and whole.tool_calls < tally.tool_calls:
+        return ClientFailure(
+            f"full_session has tool_calls={whole.tool_calls}, but {tally.tool_calls} were made"
+        )
+    for name in ("input_tokens", "output_tokens", "total_tokens", "tool_calls"):
+        part, total = getattr(tally.usage.get("answering"), name, None), getattr(whole, name)
+        if part is not None and total is not None and part > total:
+            return ClientFailure(f"answering has more {name} than full_session, of which it is a part")
+    return None
+
+
+def _graph_calls(tally: Tally) -> int | None:
+    """A client that names none of its calls is taken at its word that it had only the graph's tools."""
+    if tally.tool_calls:
+        return tally.graph_calls
+    return max(
+        (usage.tool_calls for usage in tally.usage.values() if usage.tool_calls is not None), default=None
+    )

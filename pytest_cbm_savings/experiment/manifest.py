@@ -1,0 +1,82 @@
+"""Writes down every control of the experiment."""
+
+import hashlib
+import os
+import platform
+from datetime import UTC, datetime
+
+from .. import __version__, posix
+from ..agents import instructions
+from ..agents.files.tools import SPECS
+from ..records import (
+    CONDITIONS,
+    RUN_FORMAT,
+    AgentInfo,
+    CbmInfo,
+    Condition,
+    ConditionInfo,
+    Manifest,
+    PlannedPair,
+    RepositoryInfo,
+    ToolSpec,
+)
+from ..spec.settings import Settings
+from ..store.directory import FORMAT_VERSION
+from .plan import Plan
+
+
+def condition_order(seed: int, question_id: str, replicate: int) -> tuple[Condition, Condition]:
+    """It never depends on a question's position, so selection and scheduling cannot change it."""
+    first = (hashlib.sha256(f"{seed}:{question_id}".encode()).digest()[0] + replicate) % 2
+    return CONDITIONS[first], CONDITIONS[1 - first]
+
+
+def make_manifest(
+    settings: Settings,
+    plan: Plan,
+    repository: RepositoryInfo,
+    withheld: tuple[str, ...],
+    cbm: CbmInfo,
+    graph_tools: tuple[ToolSpec, ...],
+    agent: AgentInfo,
+) -> Manifest:
+    graders = plan.hooks["pytest_cbm_grade"]
+    return Manifest(
+        format=RUN_FORMAT,
+        format_version=FORMAT_VERSION,
+        plugin_version=__version__,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        repository=repository,
+        machine={
+            "os": f"{platform.system()} {platform.release()}",
+            "architecture": platform.machine(),
+            "processors": f"{os.cpu_count()} CPUs",
+            "memory": f"{posix.memory_bytes() / 2**30:.0f} GiB",
+            "python": f"Python {platform.python_version()}",
+        },
+        cbm=cbm,
+        agent=agent,
+        system_prompt=settings.system_prompt,
+        orientation=settings.orientation,
+        budget=settings.budget,
+        seed=settings.seed,
+        replicates=settings.replicates,
+        jobs=settings.jobs,
+        condition_order="one after the other; the first alternates by seed, question id and replicate",
+        warm_up="one cold index, then a preflight before each graph session; no warm-up agent session",
+        aggregation="ratio of totals",
+        grader=f"pytest_cbm_grade in {', '.join(graders)}, else `expect`" if graders else "`expect`",
+        gates=settings.gates,
+        subset=plan.subset,
+        picked_by_outcome=plan.picked_by_outcome,
+        withheld=withheld,
+        questions=tuple(
+            sorted((entry.question for entry in plan.declared), key=lambda question: question.id)
+        ),
+        not_applicable=dict(sorted(plan.not_applicable.items())),
+        pairs=tuple(PlannedPair(*key, condition_order(settings.seed, *key)) for key in sorted(plan.pairs)),
+        conditions={
+            "graph": ConditionInfo(instructions.for_graph(cbm.project), graph_tools),
+            "baseline": ConditionInfo(instructions.BASELINE, SPECS),
+        },
+    )

@@ -1,0 +1,26 @@
+"""What collection found, and the hooks through which the user's code takes part."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..records import Grade, Question
+from ..source import Source
+from ..spec.questions import Declared
+
+# A question's id and a replicate.
+PairKey = tuple[str, int]
+GradeHook = Callable[[Question, str, Source, Grade], object]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Under xdist a worker makes it and the controller, which collects nothing, acts on it."""
+
+    declared: tuple[Declared, ...]
+    pairs: tuple[PairKey, ...]
+    not_applicable: dict[str, str]
+    subset: str | None
+    picked_by_outcome: str | None
+    problems: tuple[str, ...]
+    # Where each of our hooks is implemented.
+    hooks: dict[str, tuple[str, ...]]

@@ -1,0 +1,1 @@
+"""Deterministic grading against the frozen source."""

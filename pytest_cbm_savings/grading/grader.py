@@ -1,0 +1,49 @@
+"""Grades one answer by its question's `expect`. It is told nothing of the condition or the usage."""
+
+from ..errors import some
+from ..records import SCORES, VERDICTS, Grade, Question
+from ..source import Source, says
+from .citations import Citer
+from .padding import padding
+
+
+class Grader:
+    def __init__(self, source: Source, project: str) -> None:
+        self._source = source
+        self._citer = Citer(source, project)
+
+    def grade(self, question: Question, answer: str) -> Grade:
+        expect = question.expect or {}
+        mentions, cites = expect.get("mentions", []), expect.get("cites", [])
+        answer = answer.replace("\\_", "_")  # Markdown's escape
+        if claims := [claim for claim in expect.get("forbids", ()) if says(answer, claim)]:
+            return Grade("FAIL", f"forbidden: {some(claims)}")
+        if not mentions and not cites:
+            return Grade("ungraded", "the question expects no mentions and no cites")
+
+        citations = self._citer.read(answer, question.question, cites)
+        found = [(phrase, says(answer, phrase)) for phrase in mentions]
+        found += [(path, path in citations.files) for path in cites]
+        faults = []
+        if missing := [item for item, present in found if not present]:
+            faults.append(f"missing: {some(missing)}")
+        if citations.false:
+            faults.append(f"cites what does not exist: {some(citations.false)}")
+        if excess := padding(answer, question, citations.files, self._source):
+            faults.append(excess)
+        if not faults:
+            return Grade("PASS", f"has all {len(found)} expected")
+        # Repeating the question shows no knowledge, so what it contains earns nothing towards PARTIAL.
+        earned = [present for item, present in found if not says(question.question, item)]
+        earned = earned or [present for _, present in found]
+        return Grade("PARTIAL" if 3 * sum(earned) >= len(earned) else "FAIL", "; ".join(faults))
+
+
+def as_grade(result: object) -> Grade:
+    """What `pytest_cbm_grade` may return: a `Grade`, a verdict or a score."""
+    if isinstance(result, Grade):
+        return result
+    for verdict in VERDICTS:
+        if result == verdict or (verdict in SCORES and result == SCORES[verdict]):
+            return Grade(verdict, "from pytest_cbm_grade")
+    raise ValueError(f"expected a Grade, a verdict, 1, 0.5, 0 or None, not {result!r}")

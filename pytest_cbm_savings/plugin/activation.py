@@ -1,0 +1,41 @@
+"""Reads the settings and, if a commit is to be measured, registers the plugin objects that do it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..errors import InfrastructureError, InputError
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, InfrastructureError) as error:
+        from ..redaction import Redactor
+
+        raise pytest.UsageError(Redactor().text(str(error))) from error
+
+
+def activate(config: pytest.Config, options: dict[str, Any], pyproject: Path | None) -> bool:
+    """Whether questions will be measured."""
+    from ..spec.settings_file import SettingsFile
+
+    cwd = config.invocation_params.dir
+    with usage_errors():
+        file = SettingsFile(pyproject, cwd) if pyproject else None
+        sha = options.get("sha", file.values.get("sha") if file else None)
+        if sha is None:
+            if "gate" in options:
+                raise InputError("--cbm-gate needs --cbm-sha=REV. Without it nothing is measured.")
+            return False
+        if isinstance(sha, str) and not sha.strip():
+            raise InputError("--cbm-sha is empty. Name a commit, such as --cbm-sha=HEAD.")
+
+        from ..spec.settings import load_settings
+        from .roles import take_role
+
+        return take_role(config, load_settings(file, options, cwd))

@@ -1,0 +1,63 @@
+"""Gives this process its part: the controller prepares and concludes the run, and runners run its pairs."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from ..errors import InputError
+from ..experiment.scheduler import Scheduler
+from ..experiment.scratch import scratch_directory
+from ..spec.settings import Settings
+from ..store.directory import RunDirectory
+from ..worktrees.environment import no_git_redirections
+from ..worktrees.origin import Origin, open_origin
+from . import PLANNER, RUNNER
+from .controller import Controller
+from .planner import Planner
+from .runner import Runner
+from .workers import Dispatcher, Worker
+
+_ONLY_LOOKING = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
+
+
+def take_role(config: pytest.Config, settings: Settings) -> bool:
+    register = config.pluginmanager.register
+    planner = Planner(config, settings)
+    register(planner, PLANNER)
+    if any(config.getoption(name, False) for name in _ONLY_LOOKING):
+        return False
+
+    cleanup = ExitStack()
+    config.add_cleanup(cleanup.close)
+    if hasattr(config, "workerinput"):
+        worker = Worker(config, settings, planner, _scheduler(settings, cleanup))
+        register(worker)
+        register(Runner(config, planner, worker, run_ahead=False), RUNNER)
+        return True
+
+    cleanup.enter_context(no_git_redirections())
+    origin = open_origin(Path(settings.repo), settings.sha)
+    _check_destination(settings, origin)
+    scratch = cleanup.enter_context(scratch_directory([origin.root, origin.git_dir]))
+    controller = Controller(config, settings, origin, planner, scratch, _scheduler(settings, cleanup))
+    register(controller)
+    if config.pluginmanager.has_plugin("dsession"):
+        register(Dispatcher(config, controller, scratch))
+    else:
+        register(Runner(config, planner, controller, run_ahead=True), RUNNER)
+    return True
+
+
+def _scheduler(settings: Settings, cleanup: ExitStack) -> Scheduler:
+    scheduler = Scheduler(settings.jobs)
+    cleanup.callback(scheduler.close)
+    return scheduler
+
+
+def _check_destination(settings: Settings, origin: Origin) -> None:
+    destination = Path(settings.out or settings.home).resolve()
+    if destination.is_relative_to(origin.git_dir):
+        raise InputError(f"The run would be written inside {origin.git_dir}. Pass --cbm-out=DIR outside it.")
+    if settings.out:
+        RunDirectory.refuse_if_used(destination)

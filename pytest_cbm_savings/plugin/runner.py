@@ -1,0 +1,115 @@
+"""Gives each item its pair, and starts later pairs early where that cannot change what happens."""
+
+import json
+from collections.abc import Generator
+from concurrent.futures import Future
+from functools import cached_property
+from typing import Protocol
+
+import pytest
+
+from ..experiment.bench import Bench
+from ..experiment.plan import GradeHook
+from ..experiment.scheduler import Scheduler
+from ..records import Pair, Question
+from ..report.view import notices
+from .fixtures import Project, Worktrees
+from .planner import Planner
+
+_OWN_FIXTURES = {"cbm_pair", "cbm_question", "cbm_replicate", "cbm_worktrees", "cbm_project", "request"}
+
+
+class Host(Protocol):
+    """The controller or a worker: whichever has this process's bench."""
+
+    scheduler: Scheduler
+    jobs: int
+
+    @property
+    def bench(self) -> Bench: ...
+
+
+def _can_run_ahead(item: pytest.Item) -> bool:
+    """Another fixture may set something up for the session, and a mark may yet keep it from running."""
+    marks = [*item.iter_markers("skip"), *item.iter_markers("xfail")]
+    marks += [mark for mark in item.iter_markers("skipif") if not mark.args or any(mark.args)]
+    return not marks and _OWN_FIXTURES.issuperset(getattr(item, "fixturenames", ()))
+
+
+class Runner:
+    def __init__(self, config: pytest.Config, planner: Planner, host: Host, *, run_ahead: bool) -> None:
+        self._config = config
+        self._planner = planner
+        self._host = host
+        self._run_ahead = run_ahead
+        self._started: dict[pytest.Item, Future[Pair]] = {}
+        self._next = 0
+
+    def worktrees(self) -> Worktrees:
+        return Worktrees(self._host.bench, self._host.scheduler.loop)
+
+    def project(self) -> Project:
+        return Project(self._host.bench, self._host.scheduler.loop)
+
+    def question(self, item: pytest.Item) -> Question:
+        if item not in self._planner.cases:
+            pytest.fail("This test has no question. Add the cbm_question marker.", pytrace=False)
+        return self._planner.cases[item].declared.question
+
+    def pair(self, item: pytest.Item) -> Pair:
+        self.question(item)
+        manifest = self._host.bench.manifest
+        for notice in notices(manifest.agent.probe, manifest.cbm.stand_in):
+            item.user_properties.append(("cbm-notice", notice))
+        if item not in self._started:
+            self._start(item)
+        if self._run_ahead:
+            self._start_later_ones(item)
+        # Forgetting it lets a rerun plugin make a new attempt.
+        pair = self._started.pop(item).result()
+        if excluded := pair.excluded:
+            side = f" in the {excluded.condition} condition" if excluded.condition else ""
+            pytest.fail(f"{pair.run_id} is excluded. {excluded.kind}{side}: {excluded.reason}", pytrace=False)
+        if pair.grader_error:
+            pytest.fail(pair.grader_error, pytrace=False)
+        if not pair.applies:
+            pytest.skip("does not apply, because the grader says so")
+        return pair
+
+    def _start(self, item: pytest.Item) -> None:
+        self._started[item] = self._host.scheduler.submit(
+            self._planner.cases[item].key, self._grade_hook(item)
+        )
+
+    def _grade_hook(self, item: pytest.Item) -> GradeHook | None:
+        """As with pytest's own hooks, a conftest.py grades only the questions at or below it."""
+        hook = item.ihook.pytest_cbm_grade
+        if not hook.get_hookimpls():
+            return None
+        return lambda question, answer, source, default: hook(
+            question=question, answer=answer, source=source, default=default
+        )
+
+    @cached_property
+    def _positions(self) -> dict[pytest.Item, int]:
+        return {item: position for position, item in enumerate(self._planner.planned)}
+
+    def _start_later_ones(self, item: pytest.Item) -> None:
+        items, here = self._planner.planned, self._positions[item]
+        # When a failure would stop the run, only as many are queued as can run, so that none starts after it.
+        stops_early = self._config.getoption("maxfail") or self._config.getoption("stepwise", False)
+        end = min(here + self._host.jobs, len(items)) if stops_early else len(items)
+        for later in items[max(self._next, here + 1) : end]:
+            if _can_run_ahead(later):
+                self._start(later)
+        self._next = max(self._next, end)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "setup" and item in self._planner.cases:
+            # One ASCII string, since xdist cannot carry every type, and user_properties go into JUnit.
+            report.cbm_pair = json.dumps(self._planner.cases[item].key)  # type: ignore[attr-defined]
+        return report

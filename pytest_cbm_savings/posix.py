@@ -1,0 +1,29 @@
+"""Every call that only POSIX systems have. A port to Windows starts here."""
+
+import fcntl
+import os
+import stat
+from pathlib import Path
+from typing import BinaryIO
+
+SHORT_TEMP = Path("/tmp")
+
+
+def try_lock(file: BinaryIO) -> bool:
+    """Lock an open file against other processes. Closing it, or dying, releases the lock."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def others_can_replace(directory: Path) -> bool:
+    """Whether any user could swap the directory's entries, which makes CBM refuse it as a parent."""
+    status = directory.stat()
+    sticky_for_root = status.st_uid == 0 and status.st_mode & stat.S_ISVTX
+    return bool(status.st_mode & stat.S_IWOTH) and not sticky_for_root
+
+
+def memory_bytes() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

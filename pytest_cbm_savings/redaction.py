@@ -1,0 +1,49 @@
+"""Keeps keys out of everything that is written or printed."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+_SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
+# Shorter values are placeholders such as "none", and replacing them would garble ordinary text.
+_SHORTEST_SECRET = 8
+
+
+def is_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def public_url(url: str) -> str:
+    """A URL or scp-style address without its user, password and query."""
+    return re.sub(r"^(\w[\w+.-]*://)?[^/]*@", r"\1", url).split("?")[0]
+
+
+def encodable(text: str) -> str:
+    """Text without lone surrogates, which models and file names produce and UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
+class Redactor:
+    """Replaces the environment's secrets, as they were when it was made, in text and in JSON values."""
+
+    def __init__(self) -> None:
+        secrets = {value.strip() for name, value in os.environ.items() if is_secret(name)}
+        for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
+            secrets.add(urlsplit(os.environ.get(name, "")).password or "")
+        self._secrets = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[redacted]")
+        return encodable(text)
+
+    def value(self, value: object) -> Any:
+        if value is None or isinstance(value, bool | int | float):
+            return value
+        if isinstance(value, Mapping):
+            return {self.text(str(key)): self.value(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.value(item) for item in value]
+        return self.text(str(value))

@@ -1,0 +1,106 @@
+"""Settings: the `[tool.cbm-savings]` table, overridden by the command line."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..records import Budget
+from .settings_file import SettingsFile
+
+BUILTIN = "builtin"
+SAVINGS_GATES = ("min-token-reduction", "min-tool-call-reduction")
+SYSTEM_PROMPT = (
+    "You answer questions about one code repository. Use your tools to check the source; do not answer "
+    "from memory. Be concise. Name the symbols that answer the question, and cite each file by its path "
+    "from the repository's root, with line numbers where you have them. Say so if you cannot find the answer."
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Paths are absolute. `places` says where each key was set, for errors that are found later."""
+
+    sha: str
+    repo: str
+    home: str
+    out: str | None = None
+    agent: str | None = None
+    binary: str | None = None
+    mode: str = "full"
+    replicates: int = 1
+    seed: int = 0
+    jobs: int = 4
+    gates: dict[str, float] = field(default_factory=dict)
+    system_prompt: str = SYSTEM_PROMPT
+    orientation: str | None = None
+    withhold: tuple[str, ...] = ()
+    symbols: tuple[str, ...] = ()
+    tokenizer: str = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
+    request_options: dict[str, Any] = field(default_factory=dict)
+    cbm_env: dict[str, str | int | float] = field(default_factory=dict)
+    index_timeout: float = 7200
+    budget: Budget = field(default_factory=Budget)
+    places: dict[str, str] = field(default_factory=dict)
+
+
+def load_settings(file: SettingsFile | None, options: Mapping[str, Any], cwd: Path) -> Settings:
+    """`options` holds what the command line gave, under the table's keys, and `gate` as NAME=VALUE texts."""
+    given = {key: value for key, value in options.items() if key != "gate"}
+    stored = file.values if file else {}
+    problems = [f"--cbm-{place[0]}: {text.split(': ', 1)[-1]}" for place, text in _violations(given)]
+    if file:
+        problems += [f"{file.where(place)}: {text}" for place, text in _violations(stored)]
+    if problems:
+        raise InputError.listing(problems)
+
+    home = file.directory if file else cwd
+    values = _with_absolute_paths(stored, home) | _with_absolute_paths(given, cwd)
+    values["gates"] = merge_gates(stored.get("gates", {}), options.get("gate", ()), "--cbm-gate")
+    values["withhold"] = (*stored.get("withhold", ()), *given.get("withhold", ()))
+    values["symbols"] = tuple(values.get("symbols", ()))
+    places = {key: file.where([key]) for key in stored if file} | {key: f"--cbm-{key}" for key in given}
+    arguments = {key.replace("-", "_"): value for key, value in values.items()}
+    budget = Budget(**{f.name: arguments.pop(f.name) for f in fields(Budget) if f.name in arguments})
+    return Settings(**{"repo": str(home), **arguments}, home=str(home), budget=budget, places=places)
+
+
+def merge_gates(gates: Mapping[str, float], overrides: Iterable[str], option: str) -> dict[str, float]:
+    merged = dict(gates)
+    for override in overrides:
+        name, _, text = (part.strip() for part in override.partition("="))
+        try:
+            number = float(text.removesuffix("%") if name in SAVINGS_GATES else text)
+        except ValueError:
+            raise InputError(f"{option}: expected NAME=NUMBER, not {override!r}") from None
+        merged[name] = int(number) if number.is_integer() else number
+    if problems := [f"{option}: {text}" for _, text in _violations({"gates": merged})]:
+        raise InputError.listing(problems)
+    for name in SAVINGS_GATES:
+        if name in merged and "min-graph-quality" not in merged:
+            raise InputError(
+                f"The gate {name} needs a quality bar, since wrong answers are cheap. "
+                f"Add one, such as {option}=min-graph-quality=0.8."
+            )
+    return merged
+
+
+def _violations(values: Mapping[str, Any]) -> list[tuple[tuple[str | int, ...], str]]:
+    from .schema import violations  # jsonschema is slow to import, and `report` seldom needs it
+
+    return list(violations(values, "settings"))
+
+
+def _with_absolute_paths(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
+    is_path = {
+        "repo": True,
+        "out": True,
+        "binary": os.sep in values.get("binary", ""),
+        "tokenizer": values.get("tokenizer", "").endswith(".json"),
+    }
+    return {
+        key: os.path.abspath(base / os.path.expanduser(value)) if is_path.get(key) else value
+        for key, value in values.items()
+    }

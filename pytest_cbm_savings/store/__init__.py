@@ -1,0 +1,1 @@
+"""The run directory. Everything that is printed can be recomputed from it."""

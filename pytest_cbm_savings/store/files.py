@@ -1,0 +1,37 @@
+"""Records as JSON files that appear whole or not at all."""
+
+import json
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from ..errors import InputError
+
+T = TypeVar("T")
+
+
+def write_text(path: Path, text: str, *, durable: bool = True) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        file.write(text)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def to_json(record: object) -> str:
+    return json.dumps(msgspec.to_builtins(record), indent=1) + "\n"
+
+
+def write_record(path: Path, record: object, *, durable: bool = True) -> None:
+    write_text(path, to_json(record), durable=durable)
+
+
+def read_record(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(json.loads(path.read_bytes()), kind)
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error

@@ -1,0 +1,1 @@
+"""Frozen worktrees of one commit. This package is the only user of GitPython."""

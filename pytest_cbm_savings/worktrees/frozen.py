@@ -1,0 +1,107 @@
+"""The current worktree of each condition, shared by every process of a run.
+
+Worktrees are numbered. One that fails its check is condemned by a marker file and left as it is;
+the next session gets a new one under the next number.
+"""
+
+import asyncio
+import posixpath
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from ..concurrency import SharedCall, file_lock
+from ..errors import GitFailure, IsolationBreach
+from ..records import CONDITIONS, Condition, Replacement
+from ..source import Source
+from .private import SYMLINK, PrivateRepository
+from .worktree import Worktree
+
+MAX_WORKTREES = 20
+
+
+class Slot:
+    """One numbered worktree. Its marker files, and its CBM, live in `home`, beside the worktree."""
+
+    def __init__(self, condition: Condition, number: int, home: Path, worktree: Worktree) -> None:
+        self.condition = condition
+        self.number = number
+        self.home = home
+        self.worktree = worktree
+        self.path = worktree.path
+        self.check = SharedCall(partial(asyncio.to_thread, worktree.fault))
+        self.ready = home / ".ready"
+        self.condemned = home / ".condemned"
+
+
+class FrozenWorktrees:
+    def __init__(
+        self,
+        scratch: Path,
+        repository: PrivateRepository,
+        name: str,
+        withheld: Sequence[str],
+    ) -> None:
+        self.repository = repository
+        self.withheld = tuple(withheld)
+        self.source = Source(repository.tree.keys() - withheld, self._read)
+        self.on_replacement: Callable[[Replacement], None] = lambda _: None
+        self._scratch = scratch
+        self._name = name
+        self._slots = {condition: self._slot(condition, 1) for condition in CONDITIONS}
+
+    def _read(self, path: str) -> bytes:
+        content = self.repository.read(path)
+        if self.repository.tree[path].mode != SYMLINK:
+            return content
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), content.decode(errors="replace")))
+        return self.repository.read(target) if target in self.source.files else b""
+
+    def _slot(self, condition: Condition, number: int) -> Slot:
+        home = self._scratch / f"{condition[0]}{number:02}"
+        return Slot(condition, number, home, Worktree(home / self._name, self.repository.sha, self.withheld))
+
+    async def current(self, condition: Condition) -> Slot:
+        """The worktree that is not known to be faulty, created if need be."""
+        while (slot := self._slots[condition]).condemned.exists():
+            if slot.number == MAX_WORKTREES:
+                raise IsolationBreach(f"{MAX_WORKTREES} {condition} worktrees in a row failed their check")
+            self._slots[condition] = self._slot(condition, slot.number + 1)
+        if not slot.ready.exists():
+            # Concurrent `git worktree add` commands race, so both conditions share the lock.
+            async with file_lock(self._scratch / "worktrees.lock"):
+                if not slot.ready.exists():
+                    await self._create(slot)
+        return slot
+
+    async def _create(self, slot: Slot) -> None:
+        slot.home.mkdir(mode=0o700, exist_ok=True)
+        try:
+            await asyncio.to_thread(slot.worktree.check_out, self.repository)
+        except GitFailure as error:
+            self._condemn(slot, str(error))
+            raise
+        slot.ready.touch()
+
+    async def fault(self, slot: Slot) -> str | None:
+        """Check the worktree now. One that ever failed, in any process, stays failed."""
+        if reason := await slot.check():
+            self._condemn(slot, reason)
+        elif slot.condemned.exists():
+            return slot.condemned.read_text(encoding="utf-8") or "another session found it changed"
+        return reason
+
+    def _condemn(self, slot: Slot, reason: str) -> None:
+        with (
+            suppress(FileExistsError),
+            slot.condemned.open("x", encoding="utf-8", errors="replace") as marker,
+        ):
+            marker.write(reason)
+            self.on_replacement(Replacement(slot.condition, slot.number, reason))
+
+    async def checked(self, condition: Condition) -> Slot:
+        """A worktree that has just passed its check."""
+        while await self.fault(slot := await self.current(condition)):
+            pass
+        return slot

@@ -1,0 +1,66 @@
+"""The user's repository, which is only ever read."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ..errors import GitFailure, InputError
+from ..records import RepositoryInfo
+from ..redaction import public_url
+from . import command
+from .environment import READ_ONLY
+
+# The name prefixes every qualified name that CBM returns, so each character costs tokens.
+MAX_NAME = 24
+
+
+@dataclass(frozen=True)
+class Origin:
+    info: RepositoryInfo
+    root: Path
+    git_dir: Path
+    object_format: str
+
+
+def open_origin(path: Path, revision: str) -> Origin:
+    if not path.is_dir():
+        raise InputError(f"{path} is not a directory. Name the repository with --cbm-repo=PATH.")
+    # The user's own configuration stays on here, because it holds their safe.directory entries.
+    git = partial(command.run, path, environment=READ_ONLY)
+    try:
+        facts = git(
+            "rev-parse",
+            "--is-inside-work-tree",
+            "--is-shallow-repository",
+            "--show-object-format",
+            "--path-format=absolute",
+            "--git-common-dir",
+        )
+    except GitFailure as error:
+        raise InputError(f"{path}: {error}\nName the repository with --cbm-repo=PATH.") from error
+    in_work_tree, shallow, object_format, git_dir = facts.removesuffix("\n").split("\n", 3)
+    if git_dir.startswith("--path-format"):
+        raise InputError(f"{git('version').strip()} is too old. Install git 2.32 or later.")
+    root = Path(git("rev-parse", "--show-toplevel").removesuffix("\n") if in_work_tree == "true" else git_dir)
+    try:
+        sha = git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip()
+        if not sha.isalnum():  # git resolves ^REV, which excludes a commit
+            raise GitFailure(sha)
+    except GitFailure as error:
+        hint = " This clone is shallow, so you may need to fetch it." if shallow == "true" else ""
+        raise InputError(f"--cbm-sha: {revision!r} is not a commit in {root}.{hint}") from error
+    remote = git("config", "--get", "remote.origin.url", accept=(0, 1)).strip()
+    info = RepositoryInfo(
+        name=_short_name(root),
+        remote=public_url(remote) or None,
+        sha=sha,
+        shallow=shallow == "true",
+        partial=any(Path(git_dir, "objects", "pack").glob("*.promisor")),
+    )
+    return Origin(info, root.resolve(), Path(git_dir).resolve(), object_format)
+
+
+def _short_name(root: Path) -> str:
+    name = root.parent.name if root.name == ".git" else root.name.removesuffix(".git")
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-_")[:MAX_NAME].rstrip("-") or "repo"
