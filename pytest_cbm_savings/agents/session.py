@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import ClientFailure, InfrastructureError, IsolationBreach
+from ..errors import BudgetSpent, ClientFailure, InfrastructureError, IsolationBreach
 from ..records import (
     FILE_TOOLS,
     GRAPH_TOOLS,
@@ -38,6 +38,7 @@ class Tally:
     tool_calls: int = 0
     graph_calls: int = 0
     failure: InfrastructureError | None = None
+    ended: bool = False
 
 
 @dataclass(kw_only=True)
@@ -65,6 +66,8 @@ class Session:
 
     async def call_tool(self, name: str, arguments: object) -> ToolResult:
         """Run one of the condition's tools within the output budget. Any other is refused and counted."""
+        if self._tally.ended:
+            raise BudgetSpent("the session is over")
         offered = [tool.name for tool in self.tools]
         if name not in offered or not isinstance(arguments, Mapping):
             self.record_tool_call(name, arguments, refused=True)

@@ -82,7 +82,10 @@ def _collect(module: ast.Module, nodes: list[Node], called: set[tuple[int, str]]
             label = "Class" if isinstance(item, ast.ClassDef) else label
             name = f"{outer.qualified_name}.{item.name}"
             nodes.append(Node(name, item.name, label, outer.file_path, item.lineno, item.end_lineno or 0))
-            owner = len(nodes) - 1
-        elif isinstance(item, ast.Call):
+            # Decorators, defaults and bases are evaluated outside the definition.
+            pending += [(c, owner) for c in ast.iter_child_nodes(item) if not isinstance(c, ast.stmt)]
+            pending += [(statement, len(nodes) - 1) for statement in reversed(item.body)]
+            continue
+        if isinstance(item, ast.Call):
             called.add((owner, getattr(item.func, "id", None) or getattr(item.func, "attr", "")))
         pending += [(child, owner) for child in reversed(list(ast.iter_child_nodes(item)))]

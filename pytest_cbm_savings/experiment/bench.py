@@ -123,7 +123,10 @@ class Bench:
             settings, invitation.binary, frozen, directory, manifest.cbm.symbols, candidates=False
         )
         cleanup.push_async_callback(graphs.close)
-        return cls(manifest, directory, frozen, graphs, _agent(settings, plan, client, cleanup))
+        agent = _agent(settings, plan, client, cleanup)
+        if agent.info.endpoint != manifest.agent.endpoint:
+            raise InputError(f"This worker would use {agent.info.endpoint}, not the manifest's endpoint.")
+        return cls(manifest, directory, frozen, graphs, agent)
 
 
 def _agent(

@@ -77,6 +77,7 @@ async def conduct(
         detail = str(error)
         raise
     finally:
+        tally.ended = True
         transcript.add("end", {"outcome": outcome, "detail": detail, "answer": answer})
         transcript.close()
         graph_calls = _graph_calls(tally) if equipment.mcp_server else 0

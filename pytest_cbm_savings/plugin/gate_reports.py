@@ -5,13 +5,13 @@ from typing import Literal
 import pytest
 
 from ..analysis.summary import Summary
-from ..report.view import gate_line, notices
+from ..report.view import gate_text, notices
 
 _GROUP = "cbm-gates"
 
 
 def report_gates(session: pytest.Session, summary: Summary) -> None:
-    results = {gate.name: None if gate.passed else gate_line(gate) for gate in summary.gates}
+    results = {gate.name: None if gate.passed else gate_text(gate) for gate in summary.gates}
     # With no gates, xfail marks and skips could still leave a run green that did not measure.
     if not session.testsfailed and not any(results.values()) and (summary.unmeasured or not summary.pairs):
         scope = summary.scope

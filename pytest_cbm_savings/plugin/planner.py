@@ -45,6 +45,16 @@ def _skipped_by_mark(item: pytest.Item) -> bool:
     return bool(item.get_closest_marker("skip")) or any(c and not isinstance(c, str) for c in conditions)
 
 
+def _asks_a_question(test: pytest.Function) -> bool:
+    # cbm_pair depends on the cbm_question fixture.
+    return "cbm_question" in test.fixturenames or test.get_closest_marker("cbm_question") is not None
+
+
+def _require(fixtures: list[str], name: str) -> None:
+    if name not in fixtures:
+        fixtures.append(name)
+
+
 class Planner:
     plan: Plan
 
@@ -58,12 +68,9 @@ class Planner:
         self._declared: dict[object, Declared] = {}
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        names = metafunc.fixturenames
-        if "cbm_question" in names or metafunc.definition.get_closest_marker("cbm_question"):
-            # A question is measured whether or not its test looks at the result.
-            names += [name for name in ("cbm_pair", "cbm_replicate") if name not in names]
-            if self.replicates > 1:
-                metafunc.parametrize("cbm_replicate", range(1, self.replicates + 1), ids="r{}".format)
+        if self.replicates > 1 and _asks_a_question(metafunc.definition):
+            _require(metafunc.fixturenames, "cbm_replicate")
+            metafunc.parametrize("cbm_replicate", range(1, self.replicates + 1), ids="r{}".format)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -76,30 +83,30 @@ class Planner:
         if isinstance(item, QuestionItem):
             self._declared[id(item.declared)] = item.declared
             self.cases[item] = Case(item.declared, item.replicate)
-        elif "cbm_pair" in getattr(item, "fixturenames", ()) or item.get_closest_marker("cbm_question"):
+        elif isinstance(item, pytest.Function) and _asks_a_question(item):
+            # A question is measured whether or not its test looks at the result.
+            _require(item.fixturenames, "cbm_pair")
             try:
                 self.cases[item] = self._python_case(item)
             except InputError as error:
                 self.problems.append(str(error))
 
-    def _python_case(self, item: pytest.Item) -> Case:
+    def _python_case(self, item: pytest.Function) -> Case:
         path, line, _ = item.reportinfo()
         location = Location(os.path.relpath(path, self._config.invocation_params.dir), (line or 0) + 1)
         parameters = getattr(getattr(item, "callspec", None), "params", {})
         marks = list(item.iter_markers("cbm_question"))
-        if len(marks) + ("cbm_question" in parameters) != 1 or "cbm_pair" not in getattr(
-            item, "fixturenames", ()
-        ):
+        if len(marks) + ("cbm_question" in parameters) != 1:
             raise InputError(
-                f"{location.of()}: {item.name} must be a test function with exactly one question, from one "
-                "cbm_question marker on it or from parametrizing cbm_question."
+                f"{location.of()}: {item.name} needs exactly one question, from one "
+                "cbm_question marker or from parametrizing cbm_question."
             )
         raw = marks[0].args[0] if marks and marks[0].args else parameters.get("cbm_question")
         if marks and (len(marks[0].args) > 1 or (marks[0].kwargs and not isinstance(raw, str | None))):
             raise InputError(f"{location.of()}: cbm_question takes the question's text, then only keywords.")
         # The replicates of one test share a declaration. Any other item with the same id is a duplicate.
         others = {name: id(value) for name, value in parameters.items() if name != "cbm_replicate"}
-        occurrence = (item.parent, getattr(item, "originalname", item.name), tuple(others.items()))
+        occurrence = (item.parent, item.originalname, tuple(others.items()))
         if occurrence not in self._declared:
             given = {"question": raw, **marks[0].kwargs} if marks and isinstance(raw, str | None) else raw
             self._declared[occurrence] = declare(given, location)
@@ -107,9 +114,10 @@ class Planner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
+        self.problems += duplicate_ids(self._declared.values())
         self.plan = self._plan(session.items)
-        if self._config.getoption("collectonly") and self.plan.problems:
-            raise pytest.UsageError(str(InputError.listing(self.plan.problems)))
+        if self._config.getoption("collectonly") and self.problems:
+            raise pytest.UsageError(str(InputError.listing(self.problems)))
         return (yield)
 
     def _plan(self, items: Sequence[pytest.Item]) -> Plan:
@@ -118,7 +126,7 @@ class Planner:
         declared: dict[str, Declared] = {}
         pairs: dict[PairKey, pytest.Item] = {}
         not_applicable: dict[str, str] = {}
-        problems = [*self.problems, *duplicate_ids(self._declared.values())]
+        problems = list(self.problems)
         for item in wanted:
             case = self.cases[item]
             question = case.declared.question

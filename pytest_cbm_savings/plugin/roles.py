@@ -1,6 +1,7 @@
 """Gives this process its part: the controller prepares and concludes the run, and runners run its pairs."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -40,9 +41,12 @@ def take_role(config: pytest.Config, settings: Settings) -> bool:
     origin = open_origin(Path(settings.repo), settings.sha)
     _check_destination(settings, origin)
     scratch = cleanup.enter_context(scratch_directory([origin.root, origin.git_dir]))
+    if distributed := config.pluginmanager.has_plugin("dsession"):
+        # Each worker runs one pair at a time.
+        settings = replace(settings, jobs=len(config.getoption("tx")))
     controller = Controller(config, settings, origin, planner, scratch, _scheduler(settings, cleanup))
     register(controller)
-    if config.pluginmanager.has_plugin("dsession"):
+    if distributed:
         register(Dispatcher(config, controller, scratch))
     else:
         register(Runner(config, planner, controller, run_ahead=True), RUNNER)

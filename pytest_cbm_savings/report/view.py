@@ -50,12 +50,13 @@ def view_of(summary: Summary, most_rows: int | None = None) -> View:
         lead.append(f"EXCLUDED: {_plural(len(summary.excluded), 'pair')}, left out of every figure here.")
     if scope.subset:
         lead.append(f"SUBSET: {scope.subset}.")
+    gates = [f"{'PASSED' if gate.passed else 'FAILED'} {gate_text(gate)}" for gate in summary.gates]
     sections = [
         Section("Quality", list(_quality(summary))),
         *(Section(f"Savings: {name}", list(_savings(summary, name, most_rows))) for name in summary.windows),
         Section("Index time", [_index_time(summary)]),
         Section("Exclusions", list(_exclusions(summary, most_rows)) or ["None."]),
-        Section("Gates", [gate_line(gate) for gate in summary.gates] or ["None set."]),
+        Section("Gates", gates or ["None set."]),
         Section("Scope of the claim", list(_scope(summary))),
     ]
     return View(lead, sections)
@@ -74,13 +75,13 @@ def _first(items: Sequence[T], most: int | None) -> tuple[Sequence[T], list[str]
     return items[:most], [f"And {rest:,} more, in report.md."] * bool(rest)
 
 
-def gate_line(gate: Gate) -> str:
+def gate_text(gate: Gate) -> str:
     # Enough digits that a value never looks equal to a threshold that it missed.
     shown = (_figure(gate.value, f".{digits}g") for digits in range(4, 18))
     value = next(
         text for text in shown if gate.value in (None, gate.threshold) or float(text) != gate.threshold
     )
-    line = f"{'PASSED' if gate.passed else 'FAILED'} {gate.name} = {gate.threshold}: measured {value}"
+    line = f"{gate.name} = {gate.threshold:.15g}: measured {value}"
     return f"{line}; {gate.reason}" if gate.reason else line
 
 

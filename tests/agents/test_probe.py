@@ -1,0 +1,84 @@
+import json
+import re
+
+FILES = {
+    "shop/long.py": "def long_caller(\n    x,\n) -> int:\n"
+    + "    x += 1\n" * 200
+    + "    return reserve(x)\n",
+    "shop/twin.py": "class Other:\n    def total(self):\n        return 'the other total'\n\n\nreserve(1)\n",
+}
+
+
+def ask(project, *targets):
+    questions = [{"id": f"q{n}", "question": "Q", "target": target} for n, target in enumerate(targets)]
+    project.write({"questions.cbm.yaml": json.dumps(questions)})
+    run = project.run("--cbm-agent=probe")
+    return [
+        {side: s["answer"] for side, s in pair["sessions"].items()} for _, pair in sorted(run.pairs.items())
+    ]
+
+
+def test_both_strategies_find_the_same_facts_without_any_expectation(project):
+    project.commit(FILES)
+    method, by_file, source, long_source, callers, constant = ask(
+        project,
+        {"kind": "definition", "symbol": "Cart.total"},
+        {"kind": "source", "symbol": "total", "file": "shop/twin.py"},
+        {"kind": "source", "symbol": "quote"},
+        {"kind": "source", "symbol": "long_caller"},
+        {"kind": "callers", "symbol": "reserve"},
+        {"kind": "definition", "symbol": "RATE"},
+    )
+    for side in ("graph", "baseline"):
+        assert method[side] == "Cart.total is defined in shop/cart.py:8."
+        assert (
+            by_file[side]
+            == "shop/twin.py:2\n```\n    def total(self):\n        return 'the other total'\n```"
+        )
+        assert source[side].endswith("        )\n    return 0\n```")
+        assert long_source[side] == f"shop/long.py:1\n```\n{FILES['shop/long.py']}```"
+        assert "- long_caller in shop/long.py" in callers[side]
+        assert "in shop/twin.py" in callers[side]
+    assert constant["baseline"] == "RATE is defined in shop/prices.py:1."
+
+
+def test_each_step_counts_everything_that_a_model_would_have_been_sent(project):
+    def count(value):
+        text = (
+            value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+        )
+        return len(re.findall(r"\w+|[^\w\s]+", text))
+
+    run = project.run("--cbm-agent=probe", "-k", "callers")
+    for side, own in run.manifest["conditions"].items():
+        context = count(run.manifest["system_prompt"]) + count(own["instructions"]) + count(own["tools"])
+        sent = written = 0
+        for line in (
+            (run.directory / f"pairs/callers-r1-probe-standin/{side}.transcript.jsonl")
+            .read_text()
+            .splitlines()
+        ):
+            event = json.loads(line)
+            calls = [
+                {"name": call["name"], "arguments": call["arguments"]} for call in event.get("calls", ())
+            ]
+            size = count(event.get("text", "")) + sum(map(count, calls))
+            if event["event"] == "reply":
+                sent, written = sent + context, written + size
+            context += size
+        assert run.used(side)[:2] == (sent, written)
+
+
+def test_a_question_without_a_target_does_not_apply(project):
+    project.write({"more.cbm.yaml": "- Why?"})
+    run = project.run("--cbm-agent=probe")
+    run.counts(passed=2, skipped=1)
+    assert "Does not apply, and in no figure: 1 because the probe needs a target." in run.text
+    project.run("--cbm-agent=probe", "more.cbm.yaml").assert_refused("no questions to measure")
+
+
+def test_a_reply_that_the_probe_cannot_read_is_an_error_and_not_a_wrong_answer(project):
+    garbling = project.faulty_cbm("def query_graph(self, *given): return 'a new format'")
+    run = project.run("--cbm-agent=probe", garbling)
+    run.counts(passed=1, errors=1)
+    assert run.summary["excluded"][0]["kind"] == "unreadable CBM reply"

@@ -1,0 +1,142 @@
+import time
+from textwrap import dedent
+
+import pytest
+
+from pytest_cbm_savings import Question
+from pytest_cbm_savings.grading.grader import Grader
+from pytest_cbm_savings.source import Source, definitions_in
+
+from support.repository import SHOP
+
+MANY = [f"step_{n}" for n in range(60)]
+PLAIN = ["get", "open", "run", "name", "read", "close", "load", "save", "send", "list"]
+FILES = {name: dedent(text) for name, text in SHOP.items()} | {
+    "shop/many.py": "".join(f"def {name}(): ...\n" for name in MANY),
+    "shop/plain.py": "class Plain:\n" + "".join(f"    def {name}(self): ...\n" for name in PLAIN),
+    "tests/cart.py": "open('settings/local.py')\n",
+    "my dir/café [1].py": "x = 1\n",
+    "web/app.js": "",
+    "data.json": "{}",
+    "Makefile": "all:\n",
+}
+CALLERS = {"mentions": ["total", "quote"], "cites": ["shop/prices.py"]}
+GOOD = "total and quote, see shop/prices.py"
+
+
+def grade(answer, expect=CALLERS, question="Who calls add_tax?", files=FILES, **more):
+    source = Source(files, lambda path: files[path].encode())
+    return Grader(source, "store").grade(Question(question, expect=expect, **more), answer)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        GOOD,
+        "`Cart.total()` and **quote** (prices.py:9-14).",
+        "total, quote: /tmp/cbm-1/g01/store/shop/prices.py:14",
+        "total, quote: [here](./shop/prices.py#L9-L15)",
+        "total, quote, on lines 9\u201312 of `shop/prices.py`, and shop/cart.py (line 13)",
+        GOOD + ". Unlike Node.js, response.json() or self.py, e.g. os.path and/or v1.2:3, at 10:30.",
+        GOOD + ", as in https://example.invalid/gone.py:99 or the route /api/items.json",
+        GOOD + " and cart.py:13, cart.py/stock.py",
+        GOOD + "; tests/cart.py opens settings/local.py",
+        GOOD
+        + ". You can get a quote by name, open the list, read or load it, then save, send, run and close it.",
+    ],
+)
+def test_right_answers_pass_however_they_are_written(answer):
+    assert grade(answer).verdict == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict", "reason"),
+    [
+        ("subtotal, totals and Quote in shop/prices.pyc", "FAIL", "missing: total, quote, shop/prices.py"),
+        ("total, in shop/prices.py", "PARTIAL", "missing: quote"),
+        (GOOD + " and shop/gone.py", "PARTIAL", "does not exist: shop/gone.py"),
+        (GOOD + " and gone.py.", "PARTIAL", "does not exist: gone.py"),
+        (GOOD + " and shop/gone.json", "PARTIAL", "does not exist: shop/gone.json"),
+        (
+            "total, quote: lib/prices.py",
+            "PARTIAL",
+            "missing: shop/prices.py; cites what does not exist: lib/",
+        ),
+        (GOOD + ":15", "PARTIAL", "does not exist: shop/prices.py:15"),
+        (GOOD + ":0", "PARTIAL", "shop/prices.py:0"),
+        (GOOD + ":4,99", "PARTIAL", "shop/prices.py:4,99"),
+        (GOOD + " (lines 9-80)", "PARTIAL", "shop/prices.py:9-80"),
+        (GOOD + " and line 99 of cart.py", "PARTIAL", "cart.py:99"),
+        (GOOD + " " + " ".join(MANY[:40]), "PARTIAL", "names 40 files and symbols that are not expected"),
+        (GOOD + " shop/many.py\n" + FILES["shop/many.py"], "PARTIAL", "names 61 files and symbols"),
+    ],
+)
+def test_what_costs_the_pass(answer, verdict, reason):
+    graded = grade(answer)
+    assert graded.verdict == verdict
+    assert reason in graded.reason
+
+
+def test_naming_everything_is_caught_in_a_small_repository_and_in_one_file():
+    small = {name: dedent(text) for name, text in SHOP.items()}
+    everything = "Cart, __init__, total, checkout, add_tax, quote, reserve. shop/prices.py"
+    assert grade(everything, files=small).reason == "names 7 of the 7 symbols in the repository"
+    one_file = {"mentions": ["send"], "cites": ["shop/plain.py"]}
+    assert "symbols in the expected files" in grade("shop/plain.py: " + ", ".join(PLAIN), one_file).reason
+    assert grade("shop/plain.py: " + ", ".join(PLAIN), one_file | {"max_extra": 20}).verdict == "PASS"
+
+
+def test_a_requested_class_may_be_quoted_with_all_its_methods():
+    answer, expect = "shop/plain.py\n" + FILES["shop/plain.py"], {"cites": ["shop/plain.py"]}
+    assert grade(answer, expect, "Show Plain.", dimension="retrieval").verdict == "PASS"
+    assert grade(answer, expect, "Where is send?", dimension="definition").verdict == "PARTIAL"
+
+
+def test_repeating_the_question_earns_nothing():
+    expect = {"mentions": ["add_tax"], "cites": ["shop/prices.py"]}
+    assert grade("I could not find add_tax.", expect).verdict == "FAIL"
+
+
+def test_an_ambiguous_name_is_no_citation_and_no_fault():
+    assert grade("cart.py", {"cites": ["shop/cart.py"]}).reason == "missing: shop/cart.py"
+
+
+@pytest.mark.parametrize("path", ["my dir/café [1].py", "Makefile", ".gitignore"])
+def test_unusual_paths_can_be_cited(path):
+    assert grade(f"It is in {path}.", {"cites": [path]}).verdict == "PASS"
+    assert grade(f"It is in `{path}:9`.", {"cites": [path]}).verdict == "PARTIAL"
+
+
+def test_a_forbidden_claim_fails_and_no_expectation_is_ungraded():
+    assert (
+        grade(GOOD + ", and it is\nthread safe", CALLERS | {"forbids": ["is thread safe"]}).verdict == "FAIL"
+    )
+    assert grade(GOOD, {"forbids": ["checkout"]}).verdict == "ungraded"
+    assert grade(GOOD, None).score is None
+
+
+@pytest.mark.parametrize("piece", ["a", "a/", "a.", "`", "_", " ", "*", "1,", "a.py:1,", "line 1 of ", "a("])
+def test_a_runaway_answer_does_not_hang_the_grader(piece):
+    started = time.monotonic()
+    assert grade(f"{GOOD} my dir/café [1].py " + piece * 50_000).score >= 0.5
+    # Quadratic matching takes minutes here. This bounds the growth, and is no timing.
+    assert time.monotonic() - started < 20
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("    async def fetch(self):", "fetch"),
+        ("export default class App extends Base {", "App"),
+        ("export const useCart = async (id) => {", "useCart"),
+        ("func (s *Server) Serve(l net.Listener) error {", "Serve"),
+        ("type Server struct {", "Server"),
+        ("pub(crate) fn parse<T>(text: &str) -> T {", "parse"),
+        ("    public static List<String> names(int n) {", "names"),
+        ("static char *copy(const char *s)\n{", "copy"),
+        ("class of its own", None),
+        ("    else if (ready) {", None),
+    ],
+)
+def test_definitions_are_recognised(code, name):
+    assert [found for found, _ in definitions_in(code)] == [name] * bool(name)

@@ -1,0 +1,116 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from support.project import BAR
+
+PAIRS = "--cbm-gate=min-pairs=1"
+
+
+def many(project, count):
+    lines = (f"- {{id: q{n}, question: Q{n}, expect: {{mentions: [total]}}}}\n" for n in range(count))
+    project.write({"questions.cbm.yaml": "".join(lines)})
+
+
+def test_each_gate_is_a_test_in_the_last_line_and_in_junit(project):
+    junit = project.outside / "junit.xml"
+    run = project.run("--cbm-agent=probe", BAR, "--cbm-gate=min-token-reduction=99%", f"--junitxml={junit}")
+    assert run.status == pytest.ExitCode.TESTS_FAILED
+    assert "1 failed, 3 passed" in run.result.outlines[-1]
+    cases = {case.get("name"): case for case in ElementTree.parse(junit).iter("testcase")}
+    assert {name: case.find("failure") is not None for name, case in cases.items()} == {
+        "where": False,
+        "callers": False,
+        "min-graph-quality": False,
+        "min-token-reduction": True,
+    }
+    outputs = [run.text, (run.directory / "report.md").read_text()]
+    for text in [*outputs, *(ElementTree.tostring(case, encoding="unicode") for case in cases.values())]:
+        assert "PROBE" in text
+        assert "STAND-IN" in text
+    assert {row["run_id"][-14:] for row in run.rows()} == {"-probe-standin"}
+
+
+def test_a_saving_that_meets_the_bar(project):
+    project.client()
+    run = project.run(BAR, "--cbm-gate=min-token-reduction=70", "--cbm-gate=min-tool-call-reduction=75")
+    run.counts(passed=5)
+    assert "the stand-in (not CBM) saves 70.0% of tokens over 2 pairs" in run.text
+
+
+@pytest.mark.parametrize(
+    ("selection", "label"),
+    [
+        (["-k", "where"], "1 of 2 pairs deselected"),
+        (["questions.cbm.yaml::where"], "only questions.cbm.yaml::where"),
+    ],
+)
+def test_a_chosen_subset_is_gated_and_labelled(project, selection, label):
+    run = project.run("--cbm-agent=probe", BAR, *selection)
+    assert (run.status, run.gates) == (0, {"min-graph-quality": True})
+    assert f"SUBSET: {label}" in run.text
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_exitfirst_starts_nothing_new_keeps_what_is_in_flight_and_passes_no_gate(project, jobs):
+    many(project, 8)
+    project.client("if session.question_id == 'q1': raise OSError")
+    run = project.run("-x", PAIRS, f"--cbm-jobs={jobs}")
+    assert len(run.pairs) == 1 + jobs
+    assert len(run.summary["pairs"]) == jobs
+    assert run.gates == {"min-pairs": False}
+    run.counts(passed=1, errors=1, failed=1)
+
+
+def test_last_failed_passes_no_gate(project):
+    project.client("if session.question_id == 'where' and not (OUTSIDE / 'run2').exists(): raise OSError")
+    project.run("--cbm-replicates=2")
+    run = project.run("--lf", PAIRS, "--cbm-replicates=2")
+    assert sorted(run.pairs) == ["where-r1-standin", "where-r2-standin"]
+    assert run.gates == {"min-pairs": False}
+    assert "picked by earlier outcomes (--lf)" in run.text
+
+
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "def pytest_runtest_setup(): pytest.skip()",
+        "def pytest_itemcollected(item): item.add_marker(pytest.mark.xfail)",
+        "def pytest_runtest_setup(): pytest.exit('enough', returncode=0)",
+    ],
+)
+def test_a_run_that_measured_nothing_is_red_even_without_gates(project, conftest):
+    project.client("raise OSError", more=conftest)
+    assert project.run().status == pytest.ExitCode.TESTS_FAILED
+
+
+def test_a_rerun_keeps_every_attempt_and_scores_the_first_valid_one(project):
+    project.no_question_file()
+    project.client("if not (OUTSIDE / 'failed').exists(): (OUTSIDE / 'failed').touch(); raise OSError")
+    test = "import pytest\n@pytest.mark.cbm_question('Q', id='q')\ndef test(cbm_pair): assert not cbm_pair"
+    project.write({"test_q.py": test})
+    run = project.run("--reruns=3", PAIRS)
+    assert sorted(run.pairs) == ["q-r1-a2-standin", "q-r1-standin"]
+    assert (run.tokens["pairs"], len(run.summary["excluded"]), run.gates) == (1, 1, {"min-pairs": True})
+
+
+@pytest.mark.parametrize(
+    ("result", "mean"), [("'PARTIAL'", 0.5), ("0", 0), ("Grade('FAIL', 'no')", 0), ("None", 1)]
+)
+def test_the_grade_hook_wins_over_expect(project, result, mean):
+    project.client(more=f"async def pytest_cbm_grade(answer, source): return {result}")
+    assert project.run().summary["quality"]["graph"]["mean"] == mean
+
+
+def test_a_broken_grader_is_an_error_and_its_answers_are_ungraded(project):
+    project.client(more="def pytest_cbm_grade(): return 0.7")
+    run = project.run(BAR)
+    run.counts(errors=2, failed=1)
+    assert (run.summary["quality"]["graph"]["ungraded"], run.tokens["pairs"]) == (2, 2)
+
+
+def test_a_broken_listener_fails_the_run_but_loses_no_pair(project):
+    project.client(more="def pytest_cbm_record_usage(row): raise OSError('dashboard is down')")
+    run = project.run()
+    assert (run.status, run.tokens["pairs"]) == (pytest.ExitCode.TESTS_FAILED, 2)
+    assert "dashboard is down" in run.text

@@ -1,0 +1,412 @@
+"""Each rule of docs/method.md, broken on purpose."""
+
+import json
+
+import pytest
+
+from support.model_server import Fail, Say, competent
+from support.project import BAR
+from support.repository import RIGHT, git
+
+OPENAI = "--cbm-agent=openai:scripted"
+SAVING = "--cbm-gate=min-token-reduction=10"
+
+
+def test_rule_1_cheap_wrong_answers_and_a_slow_index_move_only_their_own_results(project):
+    project.client()
+    good = project.run().summary
+    project.client("RIGHT = 'No idea.'")
+    slow = project.faulty_cbm("""
+        def index_repository(self, arguments):
+            time.sleep(0.3)
+            return super().index_repository(arguments)
+        """)
+    bad = project.run(slow).summary
+    assert bad["windows"] == good["windows"]
+    assert (good["quality"]["graph"]["mean"], bad["quality"]["graph"]["mean"]) == (1, 0)
+    assert bad["index"]["cold_seconds"][0] >= 0.3
+
+
+def test_rule_2_the_manifest_is_whole_before_the_first_session_and_later_edits_change_nothing(project):
+    project.configure("max-turns = 7\ncontext-limit = 9000\nagent = 'custom:my-model'")
+    project.client("""
+        if not (OUTSIDE / "seen.json").exists():
+            (OUTSIDE / "seen.json").write_bytes((OUTSIDE / "run1/manifest.json").read_bytes())
+            Path("pyproject.toml").write_text("[tool.cbm-savings]\\nmax-turns = 1")
+            Path("questions.cbm.yaml").write_text("- question: Another?")
+        assert session.budget.max_turns == 7
+        """)
+    run = project.run("--cbm-jobs=1", "--cbm-replicates=2", "--cbm-mode=fast")
+    run.counts(passed=4)
+    seen = json.loads((project.outside / "seen.json").read_text())
+    assert seen == run.manifest
+    assert (seen["repository"]["name"], seen["repository"]["sha"]) == ("shop", project.sha)
+    assert [question["expect"]["cites"][-1] for question in seen["questions"]] == ["shop/prices.py"] * 2
+    assert (seen["cbm"]["mode"], seen["agent"]["model"], seen["replicates"]) == ("fast", "my-model", 2)
+    assert (seen["budget"]["max_turns"], seen["budget"]["context_limit"]) == (7, 9000)
+    assert "conftest.py" in seen["agent"]["client"]
+    assert [pair["order"] for pair in seen["pairs"]] == [
+        run.pairs[name]["order"] for name in sorted(run.pairs)
+    ]
+    assert '"shop"' in seen["conditions"]["graph"]["instructions"]
+    for control in ("system_prompt", "condition_order", "warm_up", "aggregation"):
+        assert seen[control]
+    assert seen["machine"]["os"]
+    assert seen["cbm"]["version"]
+
+
+def test_rule_3_a_pair_answered_by_two_models_is_excluded(project, model):
+    model.script = lambda request: Say(RIGHT, change={"model": f"routed-{request.condition}"})
+    run = project.run(OPENAI)
+    run.counts(errors=2)
+    assert "graph was answered by routed-graph, but baseline by routed-baseline" in run.text
+
+
+def test_rule_3_neither_side_can_reach_the_answers_or_the_other_side(project, model):
+    def snooping(request):
+        if request.step:
+            return Say(f"answer of {request.condition}")
+        if request.condition == "graph":
+            return Say(calls=[("search_code", {"project": request.project, "pattern": "mentions"})])
+        paths = [
+            "questions.cbm.yaml",
+            str(project.outside / "run1/manifest.json"),
+            "../../g01/shop/README.md",
+        ]
+        return Say(calls=[("grep", {"pattern": "mentions"}), *(("read_file", {"path": p}) for p in paths)])
+
+    model.script = snooping
+    project.run(OPENAI).counts(passed=2)
+    assert "answer of" not in json.dumps([request.body for request in model.requests])
+    last = {request.condition: request for request in model.requests if request.step}
+    assert last["graph"].results[0].startswith("results: 0")
+    assert [result.split(". ")[0].split(" ", 1)[1] for result in last["baseline"].results] == [
+        "matches.",
+        "does not exist.",
+        "is outside the repository",
+        "is outside the repository",
+    ]
+    assert last["graph"].system.split("\n\n")[0] == last["baseline"].system.split("\n\n")[0]
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        ("(session.worktree / 'notes.txt').touch()", "changed or added: notes.txt"),
+        ("(session.worktree / '.git').write_text('gitdir: nowhere')", "could not be checked"),
+    ],
+)
+@pytest.mark.parametrize("condition", ["graph", "baseline"])
+def test_rule_4_a_session_that_harms_its_worktree_is_excluded(project, condition, damage, said):
+    project.client(f"if session.condition == {condition!r} and session.question_id == 'where': {damage}")
+    run = project.run("--cbm-jobs=1")
+    run.counts(passed=1, errors=1)
+    (excluded,) = run.summary["excluded"]
+    assert (excluded["run_id"], excluded["condition"]) == ("where-r1-standin", condition)
+    assert said in excluded["reason"]
+    assert run.tokens["pairs"] == 1
+
+
+def test_rule_4_indexing_that_writes_to_the_worktree_stops_the_run(project):
+    project.client()
+    littering = project.faulty_cbm("""
+        def index_repository(self, arguments):
+            Path(arguments["repo_path"], "graph.log").touch()
+            return super().index_repository(arguments)
+        """)
+    project.run(littering).assert_refused("failed its check after indexing", "graph.log")
+
+
+def test_rule_5_a_dirty_worktree_is_left_as_it_is_and_a_new_one_is_indexed(project):
+    project.client("""
+        if graph and session.question_id == "where":
+            (session.worktree / "shop/prices.py").write_text("def add_tax(): 'edited'")
+            (OUTSIDE / "first").write_text(str(session.worktree))
+        elif graph:
+            first = Path((OUTSIDE / "first").read_text())
+            assert first != session.worktree and "edited" in (first / "shop/prices.py").read_text()
+            assert not OUTSIDE.is_relative_to(session.worktree)
+            query = {"project": "shop", "qualified_name": "add_tax"}
+            found = session.call_tool_sync("get_code_snippet", query)
+            assert "RATE" in found.text and str(session.worktree) in found.text
+        """)
+    run = project.run("--cbm-jobs=1")
+    run.counts(passed=1, errors=1)
+    assert len(run.summary["index"]["cold_seconds"]) == 2
+    assert run.summary["replaced_worktrees"] == [
+        {"condition": "graph", "worktree": 1, "reason": "changed or added: shop/prices.py"}
+    ]
+
+
+def test_rule_6_a_failed_pair_is_kept_with_its_errors_and_empty_results(project, model):
+    calls = [("grep", {"pattern": "nothing_here"}), ("grep", {"pattern": "("})]
+
+    def failing(request):
+        if request.condition == "graph":
+            return competent(request)
+        return Fail(403, "no access") if request.step else Say(calls=calls)
+
+    model.script = failing
+    run = project.run(OPENAI, "-k", "where")
+    run.counts(errors=1, deselected=1)
+    transcript = (run.directory / "pairs/where-r1-standin/baseline.transcript.jsonl").read_text()
+    for kept in ("No matches.", "Invalid regular expression", "no access"):
+        assert kept in transcript
+    (row,) = [row for row in run.rows("usage_excluded.csv") if row["condition"] == "baseline"]
+    assert (int(row["input_tokens"]), int(row["output_tokens"]), int(row["tool_calls"])) == model.billed(
+        "baseline"
+    )
+    assert run.rows() == []
+
+
+def test_rule_7_every_graph_session_needs_its_own_successful_index(project):
+    project.client("if graph: (OUTSIDE / f'ran-{session.question_id}').touch()")
+    failing_later = project.faulty_cbm("""
+        def index_repository(self, arguments):
+            if (OUTSIDE / "ran-where").exists():
+                return {"project": "shop", "status": "degraded"}
+            return super().index_repository(arguments)
+        """)
+    run = project.run(failing_later, "--cbm-jobs=1")
+    run.counts(passed=1, errors=1)
+    assert "status 'degraded'" in run.summary["excluded"][0]["reason"]
+    assert not (project.outside / "ran-callers").exists()
+
+
+def test_rule_7_the_project_name_comes_from_the_response(project):
+    project.client(
+        "assert not graph or (session.project == 'renamed' and '\"renamed\"' in session.system_prompt)"
+    )
+    renaming = project.faulty_cbm("""
+        def index_repository(self, arguments):
+            return super().index_repository(arguments | {"name": "renamed"})
+        """)
+    project.run(renaming).counts(passed=2)
+
+
+@pytest.mark.parametrize(
+    ("tool", "change", "said"),
+    [
+        ("index_status", "reply['root_path'] = '/elsewhere'", "root_path is '/elsewhere'"),
+        ("index_status", "reply['git']['head_sha'] = None", "head_sha is None"),
+        ("index_status", "reply['git']['is_detached'] = False", "is_detached is False"),
+        ("list_projects", "reply['projects'][0]['root_path'] = '/old'", "list_projects is"),
+    ],
+)
+def test_rule_8_a_graph_of_another_root_or_commit_is_refused(project, tool, change, said):
+    project.client()
+    lying = project.faulty_cbm(f"""
+        def {tool}(self, *given):
+            reply = super().{tool}(*given)
+            {change}
+            return reply
+        """)
+    project.run(lying).assert_refused(said)
+
+
+@pytest.mark.parametrize(
+    ("tool", "change", "said"),
+    [
+        ("search_graph", "{'groups': []}", "search_graph does not find"),
+        ("get_code_snippet", "{'source': '(source not available)'}", "differs from shop/"),
+        ("get_code_snippet", "{'source': ''}", "differs from shop/"),
+    ],
+)
+def test_rule_9_calls_that_succeed_without_the_known_symbols_are_refused(project, tool, change, said):
+    project.client()
+    hollow = project.faulty_cbm(f"""
+        def {tool}(self, *given):
+            return super().{tool}(*given) | {change}
+        """)
+    project.run(hollow).assert_refused(said)
+
+
+def test_rule_10_nothing_is_spent_after_a_failed_preflight_and_its_outputs_are_kept(project, model):
+    broken = project.faulty_cbm("""
+        def index_status(self, *given):
+            raise ToolError("database is corrupt")
+        """)
+    run = project.run(OPENAI, broken)
+    run.assert_refused("Nothing was measured", "database is corrupt")
+    assert model.requests == []
+    calls = run.read("indexes/01.json")["calls"]
+    assert [call["tool"] for call in calls] == ["index_repository", "list_projects", "index_status"]
+    assert calls[-1]["output"] == "database is corrupt"
+
+    kept = project.run(OPENAI).read("pairs/where-r1-standin/preflight.json")
+    assert [call["tool"] for call in kept[3:]] == ["search_graph"] * 3 + ["get_code_snippet"]
+
+
+def test_rule_11_a_question_needs_a_real_dimension_and_ground_truth_from_the_source(project):
+    project.client()
+    project.write({"more.cbm.yaml": "- question: How fast?\n  dimension: speed\n"})
+    project.run().assert_refused("more.cbm.yaml:2: dimension: must be one of definition,")
+    project.write({"more.cbm.yaml": "- question: Who?\n  expect:\n    mentions: [only_in_the_graph]\n"})
+    project.run().assert_refused("more.cbm.yaml:3: only_in_the_graph does not exist at")
+    project.write({"more.cbm.yaml": "- question: Why?\n"})
+    run = project.run(BAR)
+    assert run.gates == {"min-graph-quality": False}
+    assert "1 answer is ungraded" in run.text
+    assert "Not covered: retrieval, architecture, cross-cutting." in run.text
+
+
+def test_rule_12_each_condition_is_refused_every_tool_but_its_own(project, model):
+    attempts = {
+        "graph": [("read_file", {"path": "shop/cart.py"}), ("index_repository", {"repo_path": "."})],
+        "baseline": [("search_graph", {"project": "shop"})],
+    }
+    model.script = lambda request: Say(RIGHT) if request.step else Say(calls=attempts[request.condition])
+    run = project.run(OPENAI)
+    run.counts(passed=2)
+    assert {request.condition: " ".join(request.tools) for request in model.requests} == {
+        "graph": "search_graph trace_path query_graph get_code_snippet get_architecture search_code",
+        "baseline": "list_files grep read_file",
+    }
+    results = [result for request in model.requests for result in request.results]
+    assert [result.startswith("There is no tool") for result in results] == [True] * 6
+
+
+def test_rule_12_a_client_that_used_the_other_conditions_tool_is_excluded(project):
+    project.client("if not graph: session.record_tool_call('mcp__cbm__search_graph')")
+    run = project.run()
+    run.counts(errors=2)
+    assert "breach of isolation: the baseline session used mcp__cbm__search_graph" in run.text
+
+
+def test_rule_13_an_empty_answer_fails_and_what_does_not_apply_leaves_the_denominator(project):
+    ids = ["right", "half", "empty", "moot"]
+    expect = "{mentions: [total, quote]}"
+    project.write(
+        {"questions.cbm.yaml": "".join(f"- {{id: {i}, question: {i}, expect: {expect}}}\n" for i in ids)}
+    )
+    project.write({"more.cbm.yaml": "- {question: Is there a database, applies: no}"})
+    project.client(
+        "RIGHT = {'half': 'total', 'empty': ' \\n'}.get(session.question, 'total and quote')",
+        more="""
+        def pytest_cbm_grade(question):
+            return {"moot": "not_applicable", "empty": "PASS"}.get(question.id)
+        """,
+    )
+    run = project.run()
+    run.counts(passed=3, skipped=2)
+    quality = run.summary["quality"]["graph"]
+    assert (quality["mean"], quality["graded"], quality["unanswered"]) == (0.5, 3, {"empty_answer": 1})
+    assert len(run.summary["not_applicable"]) == 2
+
+
+def test_rule_15_fewer_tokens_with_wrong_answers_is_no_saving(project):
+    project.client("if graph: return session.record_usage(total_tokens=1, tool_calls=1) or 'No idea.'")
+    run = project.run(BAR, SAVING)
+    assert run.tokens["reduction_pct"] == 99.5
+    assert run.gates == {"min-graph-quality": False, "min-token-reduction": False}
+    assert "fewer tokens, quality not established" in run.text
+    assert "saves" not in " ".join(run.summary["verdict"].values())
+    project.run(SAVING).assert_refused("min-token-reduction needs a quality bar")
+
+
+def test_rule_20_one_id_cannot_be_two_questions(project):
+    project.client()
+    project.write({"more.cbm.jsonl": '{"id": "WHERE", "question": "Something else?"}'})
+    project.run().assert_refused("is already used at", "more.cbm.jsonl:1", "questions.cbm.yaml:1")
+
+
+def test_rule_20_no_session_carries_over_to_another(project, model):
+    run = project.run(OPENAI, "--cbm-replicates=2")
+    assert len({(row["run_id"], row["condition"]) for row in run.rows()}) == len(run.rows()) == 8
+    openings = [request for request in model.requests if request.step == 0]
+    assert [len(request.body["messages"]) for request in openings] == [2] * 8
+
+
+def test_rule_21_a_window_cannot_be_recorded_twice(project):
+    project.client("""
+        if session.question_id == "where":
+            session.record_usage(total_tokens=5)
+        """)
+    run = project.run()
+    run.counts(passed=1, errors=1)
+    assert "full_session was recorded twice" in run.text
+    header, graph, _ = (run.directory / "usage.csv").read_text().splitlines()
+    assert header == (
+        "run_id,condition,repo_sha,question_id,window,input_tokens,output_tokens,total_tokens,tool_calls,"
+        "wall_time_ms,answer_artifact,quality_score"
+    )
+    assert graph.startswith(f"callers-r1-standin,graph,{project.sha},callers,full_session,50,10,60,1,")
+    assert (run.directory / run.rows()[0]["answer_artifact"]).read_text() == RIGHT
+
+
+def test_rule_22_a_costly_orientation_is_in_the_headline_but_not_in_answering(project, model):
+    def orienting(request):
+        if len(request.prompts) == 1:
+            return Say("x" * 5000 if request.condition == "graph" else "Ready.")
+        return Say(RIGHT) if request.condition == "graph" else competent(request)
+
+    model.script = orienting
+    run = project.run(OPENAI, "--cbm-orientation=Look around.", "-k", "where")
+    for condition in ("graph", "baseline"):
+        assert run.used(condition) == model.billed(condition)
+        assert run.used(condition, "answering") == model.billed(condition, "Where is add_tax defined?")
+    assert run.summary["windows"]["answering"]["tokens"]["reduction_pct"] > 0
+    assert run.summary["verdict"]["kind"] == "more_tokens"
+
+
+def test_rule_23_calls_that_never_reach_the_graph_are_counted(project, model):
+    calls = [
+        ("no_such_tool", {}),
+        ("search_graph", "{broken"),
+        ("grep", "[]"),
+        ("search_graph", {}),
+        ("grep", {}),
+    ]
+    model.script = lambda request: Say(RIGHT) if request.step else Say(calls=calls)
+    assert [row["tool_calls"] for row in project.run(OPENAI).rows()] == ["5"] * 4
+
+
+def test_rule_23_a_client_cannot_report_fewer_calls_than_it_made(project):
+    project.client("for _ in range(2): session.record_tool_call('plan')")
+    assert "full_session has tool_calls=1, but 2 were made" in project.run().text
+
+
+def test_rule_24_a_window_that_one_side_lacks_is_not_inferred_or_compared(project):
+    project.client("""
+        if graph:
+            session.record_usage("answering", total_tokens=5, tool_calls=1)
+            return RIGHT
+        """)
+    run = project.run(BAR, SAVING)
+    assert {(row["condition"], row["window"]) for row in run.rows()} == {
+        ("graph", "answering"),
+        ("baseline", "full_session"),
+    }
+    for window in run.summary["windows"].values():
+        assert (window["pairs"], window["tokens"]["ratio"]) == (0, None)
+    assert run.gates["min-token-reduction"] is False
+
+
+def test_rule_25_zero_denominators_are_not_available_and_nothing_is_added_to_them(project):
+    project.client("""
+        session.record_usage(total_tokens=0 if graph else 40, tool_calls=3 if graph else 0)
+        return RIGHT
+        """)
+    window = project.run().summary["windows"]["full_session"]
+    assert (window["tokens"]["reduction_pct"], window["tokens"]["ratio"]) == (100, None)
+    assert (window["tool_calls"]["reduction_pct"], window["tool_calls"]["ratio"]) == (None, 0)
+
+
+def test_rule_26_a_ratio_comes_with_its_counts_failures_and_scope(project):
+    project.client("if session.question_id == 'where': raise OSError('client crashed')")
+    git(project.path, "remote", "add", "origin", "https://user:hunter2@example.invalid/shop.git?token=x")
+    run = project.run("--cbm-agent=custom:model-x")
+    report = " ".join((run.directory / "report.md").read_text().replace("|", " ").split())
+    for text in (run.text, report):
+        for fact in (
+            "tokens 1 200 60 70.0% 3.33x",
+            "callers 200 / 60 4 / 1 PASS / PASS",
+            "EXCLUDED: 1 pair",
+            "client crashed",
+            f"shop at {project.sha[:12]}: 1 question, 1 replicate, 1 of 2 pairs counted",
+            "Model: model-x",
+            "Machine:",
+            "ratio of totals",
+        ):
+            assert fact in text
+    assert run.manifest["repository"]["remote"] == "https://example.invalid/shop.git"
