@@ -32,7 +32,8 @@ class PairRunner:
 
     def view(self, root: Path) -> View:
         if root not in self._views:
-            self._views[root] = View(root, self.bench.frozen.source.files)
+            # Only the current worktree's is kept, since each holds a cache.
+            self._views = {root: View(root, self.bench.frozen.source.files)}
         return self._views[root]
 
     async def run(self, key: PairKey, grade_hook: GradeHook | None) -> Pair:

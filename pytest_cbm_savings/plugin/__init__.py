@@ -6,8 +6,7 @@ from typing import Any
 
 import pytest
 
-from ..filenames import is_question_file
-from ..spec.pyproject import find_pyproject
+from ..discovery import find_pyproject, is_question_file
 
 _OPTIONS = {
     "sha": ("REV", str, "the commit to measure; without it, questions are skipped"),

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..discovery import TABLE
 from ..errors import InputError
-from .pyproject import TABLE
 from .text import read_text
 
 

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from wcmatch import glob
 
+from ..discovery import is_question_file
 from ..errors import InputError, some
-from ..filenames import is_question_file
 from ..records import RUN_FORMAT
 from .private import SUBMODULE, PrivateRepository
 

@@ -6,8 +6,12 @@ from pathlib import Path
 
 from ..errors import GitFailure, some
 from . import command
+from .environment import NO_USER_CONFIG
 from .private import PrivateRepository
 from .withholding import incomplete_checkout
+
+# git compares the content of every file as new as the index, until it may write the index again.
+_MAY_REFRESH = NO_USER_CONFIG | {"GIT_OPTIONAL_LOCKS": "1"}
 
 
 class Worktree:
@@ -40,7 +44,7 @@ class Worktree:
 
     def _status_fault(self) -> str | None:
         options = ("--porcelain=v2", "--branch", "--ignored", "--untracked-files=all", "--no-renames", "-z")
-        lines = command.items(command.run(self.path, "status", *options))
+        lines = command.items(command.run(self.path, "status", *options, environment=_MAY_REFRESH))
         if f"# branch.oid {self._sha}" not in lines:
             return f"HEAD is no longer {self._sha[:7]}"
         if "# branch.head (detached)" not in lines:

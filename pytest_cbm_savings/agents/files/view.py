@@ -1,6 +1,7 @@
 """The part of the disk that the baseline can see: the commit's files in one worktree, and nothing else."""
 
 import os
+import sys
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,6 +10,7 @@ from pathlib import Path
 from wcmatch import glob
 
 MAX_FILE_BYTES = 64 * 2**20
+_CACHE_BYTES = 128 * 2**20
 
 
 class Refusal(Exception):
@@ -19,6 +21,9 @@ class View:
     def __init__(self, root: Path, files: Iterable[str]) -> None:
         self._root = str(root)
         self._files = sorted(files)
+        # Searches read every file in the same order, so the first ones stay: an LRU would never hit.
+        self._texts: dict[str, str | None] = {}
+        self._room = _CACHE_BYTES
 
     @cached_property
     def links(self) -> frozenset[str]:
@@ -61,6 +66,15 @@ class View:
 
     def text(self, located: str) -> str | None:
         """`None` for a file that is binary or too large."""
+        if located in self._texts:
+            return self._texts[located]
+        text = self._read(located)
+        if (size := sys.getsizeof(text)) <= self._room:
+            self._texts[located] = text
+            self._room -= size
+        return text
+
+    def _read(self, located: str) -> str | None:
         with open(f"{self._root}/{located}", "rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                 return None

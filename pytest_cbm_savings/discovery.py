@@ -1,8 +1,12 @@
-"""Finds the settings table. Every pytest run comes here, so this imports nothing heavy."""
+"""Recognises the user's files: questions, and the settings table. Every pytest run imports this."""
 
 from pathlib import Path
 
 TABLE = "cbm-savings"
+
+
+def is_question_file(name: str) -> bool:
+    return name.lower().endswith((".cbm.yaml", ".cbm.yml", ".cbm.jsonl", ".cbm.csv"))
 
 
 def find_pyproject(start: Path) -> Path | None:
