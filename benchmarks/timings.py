@@ -46,9 +46,10 @@ def measure(label, directory, script, *options):
 
 
 ONE_RUN = """
-import importlib.metadata as metadata, sys, time, pytest
-found = [d for d in metadata.distributions() if d.name != sys.argv[1]]
-metadata.distributions = lambda: found
+import gc, importlib.metadata as metadata, sys, time, pytest
+visible = [d for d in metadata.distributions() if sys.argv[1] in ("all", d.name)]
+metadata.distributions = lambda: visible
+gc.collect()
 started = time.perf_counter()
 pytest.main(["-q"])
 print(time.perf_counter() - started)
@@ -56,15 +57,19 @@ print(time.perf_counter() - started)
 
 
 def unused(directory):
-    """The time of pytest.main with this distribution visible and hidden, in turns. Other plugins stay."""
+    """The time of pytest.main when no plugin is visible, when only this one is, and when all are."""
     write(directory, {"plain/test_it.py": "def test(): pass"})
 
-    def once(hidden):
-        output = subprocess.check_output([sys.executable, "-c", ONE_RUN, hidden], cwd=directory / "plain")
+    def once(visible):
+        output = subprocess.check_output([sys.executable, "-c", ONE_RUN, visible], cwd=directory / "plain")
         return 1000 * float(output.split()[-1])
 
-    extra = [once("nothing") - once("pytest-cbm-savings") for _ in range(150)]
-    print(f"installed but unused: {statistics.median(extra):+.1f} ms, the median of {len(extra)} differences")
+    rounds = [[once(visible) for visible in ("none", "pytest-cbm-savings", "all")] for _ in range(100)]
+    # Other work on the machine only ever adds time, and more than is being measured.
+    bare, ours, everything = (statistics.mean(sorted(times)[:10]) for times in zip(*rounds, strict=True))
+    print(f"pytest alone: {bare:.1f} ms, the mean of the quickest 10 of {len(rounds)}")
+    print(f"with this plugin, unused: {ours - bare:+.1f} ms")
+    print(f"with every installed plugin: {everything - bare:+.1f} ms")
 
 
 def pairs(directory):

@@ -106,12 +106,6 @@ def cbm_question(request: pytest.FixtureRequest) -> Any:
 
 
 @pytest.fixture
-def cbm_pair(request: pytest.FixtureRequest, cbm_question: object, cbm_replicate: int) -> Any:
+def cbm_pair(request: pytest.FixtureRequest, cbm_question: object) -> Any:
     """The measured and graded `Pair`: `.graph` and `.baseline` have `.answer`, `.score` and `.usage`."""
     return _runner(request).pair(request.node)
-
-
-@pytest.fixture
-def cbm_replicate() -> int:
-    """Which replicate of its question this test is, from 1."""
-    return 1

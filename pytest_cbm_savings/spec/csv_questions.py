@@ -58,14 +58,16 @@ def _find_header(text: str, shown: str) -> tuple[str, int]:
 
 
 def _column(cell: str) -> str:
-    return re.sub(r"^(?:expect|target)[._]", "", tidy_key(cell.strip().strip('"')))
+    name = re.sub(r"^(?:expect|target)[._]", "", tidy_key(cell.strip().strip('"')))
+    return "notes" if name in ("note", "remark", "remarks", "comment", "comments") else name
 
 
 def _columns(cells: list[str], where: str) -> list[str]:
     columns = list(map(_column, cells))
     for index, name in enumerate(columns):
-        if name and name not in _GROUPS:
-            raise InputError(f"{where}: {unknown('column', name, _GROUPS)}")
+        if name and name not in _GROUPS and not name.startswith("#"):
+            # Ignoring it could drop an expectation, and so pass a wrong answer.
+            raise InputError(f"{where}: {unknown('column', name, _GROUPS)} To ignore one, start it with #.")
         if name and name in columns[:index]:
             raise InputError(f"{where}: the column {name!r} is given twice")
     return columns
@@ -74,7 +76,7 @@ def _columns(cells: list[str], where: str) -> list[str]:
 def _row(columns: list[str], cells: list[str], where: str, separator: str) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for name, cell in zip_longest(columns, map(str.strip, cells), fillvalue=""):
-        if not cell:
+        if not cell or name.startswith("#"):
             continue
         if not name:
             raise InputError(

@@ -23,6 +23,8 @@ def read_questions(path: Path, shown: str) -> list[Declared]:
                 problems.append(str(error))
     except InputError as error:
         problems.append(str(error))
+    if not declared and not problems:
+        problems.append(f"{shown}:1: the file holds no questions. Add some, or remove it.")
     if problems:
         raise InputError.listing(problems)
     return declared

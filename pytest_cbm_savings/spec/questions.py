@@ -79,8 +79,8 @@ def _tidy(value: object, place: Place, location: Location) -> Any:
         return tidy_key(text).replace("_", "-")
     if key == "applies":
         return _BOOLEANS.get(text.lower(), text)
-    if key == "max_extra" and re.fullmatch(r"[0-9]{1,9}", text):
-        return int(text)
+    if key == "max_extra" and (whole := re.fullmatch(r"([0-9]{1,9})([.,]0)?", text)):
+        return int(whole[1])
     if key == "file" or "cites" in place:
         return text.removeprefix("./")
     return text
