@@ -97,7 +97,6 @@ def test_a_mistake_is_explained_to_the_agent(call, monkeypatch, tool, arguments,
 
 def test_grep_finds_what_a_search_of_each_line_finds(tmp_path):
     pick = random.Random(3).choice
-    view = View(tmp_path.resolve(), ["f"])
     for _ in range(300):
         text = "".join(pick("ab \n\n") for _ in range(30))
         pattern = pick(["", "^"]) + "".join(
@@ -105,5 +104,6 @@ def test_grep_finds_what_a_search_of_each_line_finds(tmp_path):
         )
         pattern += pick(["", "$"])
         (tmp_path / "f").write_text(text)
+        view = View(tmp_path.resolve(), ["f"])
         wanted = [f"f:{n}:{line}" for n, line in enumerate(text.splitlines(), 1) if re.search(pattern, line)]
         assert search.grep(view, pattern) == ("\n".join(wanted) or "No matches."), (pattern, text)
