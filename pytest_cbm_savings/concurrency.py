@@ -5,7 +5,7 @@ import inspect
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -78,8 +78,11 @@ async def file_lock(path: Path) -> AsyncIterator[None]:
         yield
 
 
-async def call_user_code(call: Callable[[], object]) -> object:
-    """Run a hook, sync or async. One that never returns is left behind and does not block the exit."""
+async def call_user_code(call: Callable[[], object], grace: Callable[[], float] = lambda: 0) -> object:
+    """Run a hook, sync or async.
+
+    A sync one cannot be cancelled. It gets `grace()` seconds to return, and is then left behind.
+    """
     done: Future[object] = Future()
     done.set_running_or_notify_cancel()
 
@@ -91,7 +94,13 @@ async def call_user_code(call: Callable[[], object]) -> object:
             done.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    result = await asyncio.wrap_future(done)
+    returned = asyncio.wrap_future(done)
+    try:
+        result = await asyncio.shield(returned)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await asyncio.wait_for(returned, grace())
+        raise
     with _only_ordinary_errors():
         return await result if inspect.isawaitable(result) else result
 

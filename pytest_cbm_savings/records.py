@@ -223,6 +223,7 @@ class CbmInfo:
     environment: dict[str, str]
     repository_config: tuple[str, ...]
     symbols: tuple[Symbol, ...]
+    skipped_files: int
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,16 @@ _MODIFIERS = r"export|default|async|pub(?:\(\w+\))?|public|private|protected|sta
 _KEYWORDS = "def|class|function|func|fn|fun|struct|interface|trait|enum|type"
 # What stands before the name where a keyword introduces it. The optional parentheses are Go's receiver.
 _PREFIX = rf"^[ \t]*(?:(?:{_MODIFIERS}) )*(?:{_KEYWORDS}) (?:\([^)\n]*\) )?"
+_NO_STATEMENT = r"(?!(?:if|else|for|while|switch|catch|return|new|throw|func|function)\b)"
+_BY_KEYWORD = re.compile(
+    rf"{_PREFIX}(\w+)(?=[ ]?[(\[<{{:=]| (?:struct|interface|extends|implements)\b|\r?$)",
+    re.MULTILINE,
+)
 _DEFINITION = re.compile(
-    rf"{_PREFIX}(\w+)(?=[ ]?[(\[<{{:=]| (?:struct|interface|extends|implements)\b|\r?$)"
-    # C, and Java's methods: types, a name, parameters and an opening brace.
-    r"|^(?:[ \t]+(?:public|private|protected) )?(?:[\w<>\[\]]+[ *]+){1,4}(\w+)\([^;(){}]{0,300}\)\s?\{"
+    f"{_BY_KEYWORD.pattern}"
+    # Functions and methods with no keyword: any types, a name, parameters and an opening brace.
+    rf"|^[ \t]*(?:{_NO_STATEMENT}[\w<>\[\],.?]+[ *]+){{0,6}}{_NO_STATEMENT}(\w+)\([^;(){{}}]{{0,300}}\)"
+    r"(?: throws [\w., ]{1,200}?|: [\w<>\[\]|., ]{1,100}?)?\s{0,20}\{"
     # JavaScript's functions that are assigned to a name.
     r"|^(?:export )?const (\w+) = (?:async )?(?:function\b|\([^()\n]{0,300}\) =>)",
     re.MULTILINE,
@@ -32,10 +38,11 @@ def split_lines(text: str) -> list[str]:
     return lines[:-1] if lines[-1] == "" else lines
 
 
-def definitions_in(text: str) -> Iterator[tuple[str, bool]]:
+def definitions_in(text: str, path: str = "") -> Iterator[tuple[str, bool]]:
     """Each name that the text appears to define, and whether it does so at the top level."""
-    for match in _DEFINITION.finditer(text):
-        yield match[1] or match[2] or match[3], not match[0][0].isspace()
+    # Python has only keywords, and the other forms are slow to rule out.
+    for match in (_BY_KEYWORD if path.endswith((".py", ".pyi")) else _DEFINITION).finditer(text):
+        yield match[match.lastindex or 0], not match[0][0].isspace()
 
 
 def says(text: str, phrase: str) -> bool:
@@ -71,7 +78,9 @@ class Source:
     @cached_property
     def definitions(self) -> dict[str, frozenset[str]]:
         """The names that each code file defines, for the files that define any."""
-        found = {path: {name for name, _ in definitions_in(self.text(path))} for path in self.code_files}
+        found = {
+            path: {name for name, _ in definitions_in(self.text(path), path)} for path in self.code_files
+        }
         return {path: frozenset(names) for path, names in found.items() if names}
 
     @cached_property

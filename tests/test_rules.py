@@ -353,12 +353,13 @@ def test_rule_23_calls_that_never_reach_the_graph_are_counted(project, model):
     calls = [
         ("no_such_tool", {}),
         ("search_graph", "{broken"),
+        ("trace_path", {"function_name": "\ud83d"}),
         ("grep", "[]"),
         ("search_graph", {}),
         ("grep", {}),
     ]
     model.script = lambda request: Say(RIGHT) if request.step else Say(calls=calls)
-    assert [row["tool_calls"] for row in project.run(OPENAI).rows()] == ["5"] * 4
+    assert [row["tool_calls"] for row in project.run(OPENAI).rows()] == ["6"] * 4
 
 
 def test_rule_23_a_client_cannot_report_fewer_calls_than_it_made(project):

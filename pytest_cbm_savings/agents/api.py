@@ -13,10 +13,11 @@ from ..errors import ApiFailure, ContextOverflow
 from .session import Session
 
 _LONGEST_WAIT = 120
-# Providers have no common code for this. These are OpenAI's, Anthropic's, vLLM's, llama.cpp's and Gemini's.
+# Providers have no common code for a context overflow, so it is known by their wordings.
 _OVERFLOW = re.compile(
-    r"context[_ ](?:length|window|size|limit)|prompt is too long|input is too long|maximum model length"
-    r"|input token count.* exceeds|request_too_large",
+    r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
+    r"|(?:maximum|range of)(?: allowed)? (?:model|prompt|input) length|input token count|model token limit"
+    r"|reduce the length of the messages|`inputs` (?:tokens|must have)",
     re.IGNORECASE,
 )
 
@@ -31,18 +32,27 @@ async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, objec
     failures = 0
     while True:
         started = time.perf_counter()
+        status: int | None
         try:
-            return await client.post(path, cast_to=object, content=content)
+            reply = await client.post(path, cast_to=object, content=content)
+            # Gateways pass an upstream error on inside a successful reply.
+            if not (isinstance(reply, dict) and reply.get("error")):
+                return reply
+            status, problem, asked = count(reply, "error", "code") or 400, str(reply["error"]), ""
         except sdk.APIStatusError as error:
-            status, problem = error.status_code, str(error)
-            if status in (400, 413, 422) and _OVERFLOW.search(problem):
-                raise ContextOverflow(problem[:300]) from error
-            passing = (status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in problem
-            asked = error.response.headers.get("retry-after", "")
+            status, problem, asked = (
+                error.status_code,
+                str(error),
+                error.response.headers.get("retry-after", ""),
+            )
         except sdk.APIConnectionError as error:
-            passing, problem, asked = True, f"{error} {error.__cause__ or ''}".strip(), ""
+            status, problem, asked = None, f"{error} {error.__cause__ or ''}".strip(), ""
         except ValueError as error:
             raise ApiFailure(f"the reply is not JSON: {error}") from error
+        if status in (400, 413, 422, 500) and _OVERFLOW.search(problem):
+            raise ContextOverflow(problem)
+        passing = status is None or status in (408, 409, 429) or status >= 500
+        passing = passing and "insufficient_quota" not in problem
         failures += 1
         session.log("request_failed", error=problem)
         if not passing or failures > session.budget.retries:

@@ -8,6 +8,8 @@ from ..errors import BudgetSpent, ClientFailure, InfrastructureError, describe
 from ..records import AgentInfo
 from .session import Session
 
+MAX_GRACE = 60
+
 
 class CustomAgent:
     def __init__(self, hook: Callable[[Session], object], client: str, model: str | None) -> None:
@@ -15,8 +17,12 @@ class CustomAgent:
         self._hook = hook
 
     async def run(self, session: Session) -> str:
+        def grace() -> float:
+            # Time to record the usage of a session that timed out. Ctrl-C does not wait.
+            return min(session.budget.session_timeout, MAX_GRACE) if session.timed_out else 0
+
         try:
-            answer = await call_user_code(partial(self._hook, session))
+            answer = await call_user_code(partial(self._hook, session), grace)
         except (BudgetSpent, InfrastructureError):
             raise
         except Exception as error:

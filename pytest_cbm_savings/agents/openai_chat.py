@@ -8,13 +8,15 @@ from typing import Any
 
 import openai
 
-from ..errors import InputError
+from ..errors import ApiFailure, InputError
 from ..records import AgentInfo, ToolResult, Usage, total_of
 from ..redaction import public_url
 from ..spec.settings import Settings
 from .api import count, post, unreadable
 from .protocol import Reply, ToolCall
 from .session import Session
+
+_SERVER_FAULTS = ("error", "abort", "insufficient_system_resource")
 
 
 class OpenAIModel:
@@ -69,12 +71,20 @@ class _Conversation:
             text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
         except (AttributeError, LookupError, TypeError) as error:
             raise unreadable(reply) from error
-        if choice.get("finish_reason") == "error":
-            raise unreadable(reply)
+        if (reason := choice.get("finish_reason")) in _SERVER_FAULTS:
+            raise ApiFailure(f"the server broke its reply off: {reason}")
         # The message goes back whole: some servers need their reasoning fields and signatures returned.
         self._messages.append({"content": text} | {key: value for key, value in message.items() if value})
-        cut_off = choice.get("finish_reason") == "length"
-        return Reply(text, calls, normalise(reply.get("usage")), reply.get("model"), cut_off)
+        usage = normalise(reply.get("usage"))
+        return Reply(_without_thoughts(text), calls, usage, reply.get("model"), reason == "length")
+
+
+def _without_thoughts(text: str) -> str:
+    """A server with no reasoning parser leaves them in the text. Some templates supply the opening tag."""
+    thoughts, closed, answer = text.partition("</think>")
+    if text.lstrip().startswith("<think>") or (closed and "<think>" not in thoughts):
+        return answer.lstrip()
+    return text
 
 
 def _tool_call(call: dict[str, Any]) -> ToolCall:
@@ -94,16 +104,17 @@ def normalise(usage: object) -> Usage:
         output = output or None
         only_a_total = output is None and count(usage, "prompt_tokens") is None
         return Usage(output_tokens=output, total_tokens=(total or None) if only_a_total else None)
-    # Some servers leave reasoning out of completion_tokens. It then shows in the total, or exceeds the count.
+    read = count(usage, "prompt_tokens_details", "cached_tokens")
+    written = count(usage, "prompt_tokens_details", "cache_write_tokens")
+    # Some servers count cache reads or reasoning apart. The part then exceeds its whole, or the total does.
+    if read is not None and read > prompt:
+        prompt += read
     if total is not None and total > prompt + (output or 0):
         output = total - prompt
     if output is not None and reasoning is not None and reasoning > output:
         output += reasoning
-    read, written = (
-        count(usage, "prompt_tokens_details", key) for key in ("cached_tokens", "cache_write_tokens")
-    )
     if (read or 0) + (written or 0) > prompt:
-        prompt += (read or 0) + (written or 0)
+        written = None
     return Usage(
         input_tokens=prompt,
         output_tokens=output,

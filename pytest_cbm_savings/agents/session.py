@@ -1,11 +1,12 @@
 """One agent session, as an agent sees it. It holds nothing of the expected answer or the other side."""
 
 import asyncio
+import json
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from ..errors import BudgetSpent, ClientFailure, InfrastructureError, IsolationBreach
 from ..records import (
@@ -64,15 +65,21 @@ class Session:
     _loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop, repr=False)
     _started: float = field(default_factory=time.perf_counter, repr=False)
 
+    @property
+    def timed_out(self) -> bool:
+        return self._deadline.expired()
+
     async def call_tool(self, name: str, arguments: object) -> ToolResult:
         """Run one of the condition's tools within the output budget. Any other is refused and counted."""
-        if self._tally.ended:
+        if self._tally.ended or self.timed_out:
             raise BudgetSpent("the session is over")
         offered = [tool.name for tool in self.tools]
-        if name not in offered or not isinstance(arguments, Mapping):
+        if name not in offered or not _sendable(arguments):
             self.record_tool_call(name, arguments, refused=True)
             unknown = f"There is no tool {name!r}. Available: {', '.join(offered)}."
-            result = ToolResult("The arguments must be a JSON object." if name in offered else unknown, True)
+            result = ToolResult(
+                "The arguments must be a valid JSON object." if name in offered else unknown, True
+            )
         else:
             self.record_tool_call(name, arguments)
             try:
@@ -157,12 +164,18 @@ class Session:
 
     def extend_deadline(self, seconds: float) -> None:
         """Give back time that was lost to the provider, so that an outage is not scored as a time-out."""
-        if (when := self._deadline.when()) is not None and not self._deadline.expired():
+        if (when := self._deadline.when()) is not None and not self.timed_out:
             self._deadline.reschedule(when + seconds)
 
     def _reject(self, problem: str) -> ClientFailure:
         self._tally.failure = failure = ClientFailure(problem)
         return failure
+
+
+def _sendable(arguments: object) -> TypeGuard[Mapping[str, Any]]:
+    """Half of a surrogate pair is valid JSON, but cannot be sent as UTF-8."""
+    text = json.dumps(arguments, ensure_ascii=False, default=str)
+    return isinstance(arguments, Mapping) and text == encodable(text)
 
 
 def _contradiction(usage: Usage) -> str | None:

@@ -41,6 +41,7 @@ class Scope:
     cbm_version: str
     stand_in: bool
     mode: str
+    skipped_files: int
     machine: dict[str, str]
     aggregation: str
     grader: str
@@ -85,7 +86,7 @@ class PairResult:
 
 @dataclass(frozen=True)
 class Summary:
-    """`unmeasured` counts the planned pairs that have no valid attempt and were not skipped."""
+    """`unmeasured` counts the planned pairs that ended in an error, or never ran though not skipped."""
 
     verdict: Verdict
     scope: Scope
@@ -110,7 +111,7 @@ def summarise(run: Run) -> Summary:
 
     due = {(pair.question_id, pair.replicate) for pair in manifest.pairs}
     due -= set(run.ending.skipped if run.ending else ())
-    unmeasured = due - {(p.question_id, p.replicate) for p in run.pairs if not p.excluded}
+    unmeasured = due - {(p.question_id, p.replicate) for p in run.pairs if not (p.excluded or p.grader_error)}
     unfinished = due - {(p.question_id, p.replicate) for p in run.pairs if p.finished}
     evidence = Evidence(
         len(counted), quality_of(counted), windows["full_session"], _incomplete(run, len(unfinished))
@@ -173,6 +174,7 @@ def _scope(run: Run, counted: list[Pair]) -> Scope:
         cbm_version=manifest.cbm.version,
         stand_in=manifest.cbm.stand_in,
         mode=manifest.cbm.mode,
+        skipped_files=manifest.cbm.skipped_files,
         machine=manifest.machine,
         aggregation=manifest.aggregation,
         grader=manifest.grader,

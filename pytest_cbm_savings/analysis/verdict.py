@@ -22,8 +22,9 @@ def verdict_on(manifest: Manifest, evidence: Evidence, gates: list[Gate]) -> Ver
     subject = "the stand-in (not CBM)" if manifest.cbm.stand_in else "CBM"
     user = "the probe (not a model)" if manifest.agent.probe else "the agent"
     size = f"{abs(tokens.reduction_pct):.1f}%" if abs(tokens.reduction_pct) >= 0.05 else "under 0.1%"
-    sample = f"{tokens.pairs} of {evidence.pairs}" if tokens.pairs < evidence.pairs else f"{tokens.pairs}"
-    over = f"over {sample} {'pair' if evidence.pairs == 1 else 'pairs'}"
+    planned = len(manifest.pairs)
+    sample = f"{tokens.pairs} of {planned}" if tokens.pairs < planned else f"{planned}"
+    over = f"over {sample} {'pair' if planned == 1 else 'pairs'}"
     unused = " The graph was never called." if evidence.graph_never_called else ""
     if tokens.reduction_pct == 0:
         return Verdict(

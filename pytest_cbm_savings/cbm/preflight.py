@@ -36,6 +36,7 @@ class Preflight:
         self.calls: list[dict[str, Any]] = []
         self.project = ""
         self.index_seconds: float | None = None
+        self.skipped_files = 0
         self.confirmed: list[Symbol] = []
         self._subject = subject
 
@@ -67,6 +68,7 @@ class Preflight:
         if reply.get("status") != "indexed" or not reply.get("project"):
             raise PreflightFailure(f"index_repository gave status {reply.get('status')!r}, not 'indexed'")
         self.project = str(reply["project"])
+        self.skipped_files = int(reply.get("skipped_count", 0))
         self.index_seconds = self.calls[-1]["seconds"]
 
     async def _cross_check(self) -> None:

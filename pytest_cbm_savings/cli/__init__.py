@@ -1,6 +1,7 @@
 """The `cbm-savings` command. Each subcommand is one module."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,3 +22,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"cbm-savings: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # as in `cbm-savings report DIR | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

@@ -15,7 +15,9 @@ _FILES = {"json": "summary.json", "markdown": "report.md", "csv": "usage.csv"}
 
 
 def add_to(commands: Any) -> None:
-    description = "Recompute a run's results from its directory. The exit status is 1 if a gate fails."
+    description = (
+        "Recompute a run's results from its directory. The exit status is 1 if its gates do not hold."
+    )
     parser = commands.add_parser("report", help="recompute a run's results", description=description)
     parser.add_argument("directory", type=Path, metavar="DIR")
     parser.add_argument("--format", choices=["text", *_FILES], default="text")
@@ -38,4 +40,5 @@ def run(options: argparse.Namespace) -> int:
         print(*terminal.render(summary, str(options.directory)), sep="\n")
     else:
         print(OUTPUTS[_FILES[options.format]](records, summary), end="")
-    return int(not all(gate.passed for gate in summary.gates))
+    # As a gate for CI it must be no greener than pytest was, where an excluded pair is an error.
+    return int(any(not gate.passed or summary.unmeasured for gate in summary.gates))

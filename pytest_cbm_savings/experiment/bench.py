@@ -96,6 +96,7 @@ class Bench:
             tuning(settings),
             own_config,
             graphs.symbols,
+            graph.preflight.skipped_files,
         )
         info = replace(agent.info, request_options=Redactor().value(agent.info.request_options))
         manifest = make_manifest(settings, plan, origin.info, withheld, cbm, tools, info)

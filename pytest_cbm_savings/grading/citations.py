@@ -8,13 +8,24 @@ from ..source import CODE_SUFFIXES, Source, says, suffix_of
 
 _URL = re.compile(r"\b(?!file:)[a-z]{2,10}://\S+")
 _PATH = r"[\w./@+-]+"
-_RANGE = r"L?\d{1,9}(?: ?[-\u2013] ?L?\d{1,9})?"
-_LINES_AFTER = re.compile(
-    rf"[`*]*[:#]({_RANGE}(?:,{_RANGE})*)(?!\w)"
-    rf"|[`*)\]\"]*[,:]? ?\(?(?:at |on |around )?lines? ({_RANGE})(?!\w)",
-    re.IGNORECASE,
-)
-_LINES_BEFORE = re.compile(rf"\blines? ({_RANGE}) (?:of|in) [`*\[\"]*$", re.IGNORECASE)
+_RANGE = r"L?\d{1,9}(?:(?: ?[-\u2013] ?| to )L?\d{1,9})?"
+# After a comma and a space, a number that a word follows is a count.
+_RANGES = rf"({_RANGE}(?:,{_RANGE}|(?:,| and) {_RANGE}(?! ?\w))*)(?!\w)"
+_GAP = r"[`*)\]\"(\[ ,:;|\u2013\u2014\u2020-]{0,8}"
+_LINES_AFTER = [
+    re.compile(rf"[`*]*[:#]{_RANGES}"),
+    re.compile(rf"{_GAP}(?=L\d){_RANGES}"),
+    # "line 5 of b.py" belongs to b.py.
+    re.compile(
+        rf"{_GAP}(?:(?:starting|beginning|defined|at|on|around|from) ){{0,3}}\**lines?[:* ]{{1,4}}"
+        rf"(?>{_RANGES})(?!\** (?:of|in) \S{{1,200}}\.\w)",
+        re.IGNORECASE,
+    ),
+    re.compile(rf"{_GAP}\n[-* ]{{0,8}}lines?\**:[* ]{{0,4}}{_RANGES}", re.IGNORECASE),
+]
+_LINES_BEFORE = re.compile(rf"\blines? ({_RANGE})\** (?:of|in) [`*\[\"]*$", re.IGNORECASE)
+_LINE_COLUMN = re.compile(r"\|[* ]*lines?\b", re.IGNORECASE)
+_NEXT_CELL = re.compile(rf"[`* ]*\|[`* ]*{_RANGES}[`* ]*\|")
 _NOT_A_FILE = re.compile(r"(?:self|this|cls)\.|[A-Z][a-z0-9]*\.js$")
 
 
@@ -57,24 +68,25 @@ class Citer:
         """Each run of path characters, the lines given with it, and whether it is written as a call."""
         present = [re.escape(path) for path in self._unusual if path in text]
         pattern = rf"(?:[\w./-]*/)??(?:{'|'.join(present)})|{_PATH}" if present else _PATH
+        after = [*_LINES_AFTER, _NEXT_CELL] if _LINE_COLUMN.search(text) else _LINES_AFTER
         for match in re.finditer(pattern, text):
-            if not (token := match[0].rstrip("./-")):
+            is_glob = match[0].startswith(("_", ".", "/")) and text.endswith("*", 0, match.start())
+            if not (token := match[0].rstrip("./-")) or (is_glob and not self._resolve(token)):
                 continue
             end = match.start() + len(token)
-            near = _LINES_AFTER.match(text, end) or _LINES_BEFORE.search(
-                text, max(0, match.start() - 40), match.start()
-            )
-            lines = (near[near.lastindex or 0] if near else "").upper().replace("L", "").replace(" ", "")
+            near = next(filter(None, (form.match(text, end) for form in after)), None)
+            near = near or _LINES_BEFORE.search(text, max(0, match.start() - 40), match.start())
+            lines = re.sub("[Ll ]", "", near[1].replace(" to ", "-").replace(" and", ",")) if near else ""
             # As in "app.py/cli.py", which names two files.
             parts = token.split("/")
             if len(parts) > 1 and all(suffix_of(part) in CODE_SUFFIXES for part in parts):
                 yield from ((part, "", False) for part in ([token] if self._resolve(token) else parts))
             else:
-                yield token, lines, text.startswith("(", end)
+                yield token, lines, not lines and text.startswith("(", end)
 
     def _resolve(self, token: str) -> list[str]:
         """The files that it may mean: by its path, the end of it, or a path that leads through the root."""
-        tail = re.sub(r"^(?:@|\.*/)+", "", token)
+        tail = re.sub(r"^(?:@|\.*/)+", "", token.rpartition(".../")[2])
         tails = [token, tail]
         if f"/{self._project}/" in f"/{tail}":
             tails.append(f"/{tail}".split(f"/{self._project}/", 1)[1])

@@ -1,10 +1,15 @@
 """Grades one answer by its question's `expect`. It is told nothing of the condition or the usage."""
 
+import re
+
 from ..errors import some
 from ..records import SCORES, VERDICTS, Grade, Question
 from ..source import Source, says
 from .citations import Citer
 from .padding import padding
+
+# Chinese, Japanese and Korean put no space around a name, so their letters must end it.
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
 
 class Grader:
@@ -16,6 +21,8 @@ class Grader:
         expect = question.expect or {}
         mentions, cites = expect.get("mentions", []), expect.get("cites", [])
         answer = answer.replace("\\_", "_")  # Markdown's escape
+        if not _UNSPACED.search(" ".join([*mentions, *cites, *expect.get("forbids", ())])):
+            answer = _UNSPACED.sub(" ", answer)
         if claims := [claim for claim in expect.get("forbids", ()) if says(answer, claim)]:
             return Grade("FAIL", f"forbidden: {some(claims)}")
         if not mentions and not cites:
@@ -31,10 +38,14 @@ class Grader:
             faults.append(f"cites what does not exist: {some(citations.false)}")
         if excess := padding(answer, question, citations.files, self._source):
             faults.append(excess)
+        # Repeating the question shows no knowledge, so what it contains earns nothing by itself.
+        earned = [present for item, present in found if not says(question.question, item)]
+        if not faults and not earned and not citations.files:
+            return Grade(
+                "ungraded", "the question itself has all that is expected, and the answer cites no file"
+            )
         if not faults:
             return Grade("PASS", f"has all {len(found)} expected")
-        # Repeating the question shows no knowledge, so what it contains earns nothing towards PARTIAL.
-        earned = [present for item, present in found if not says(question.question, item)]
         earned = earned or [present for _, present in found]
         return Grade("PARTIAL" if 3 * sum(earned) >= len(earned) else "FAIL", "; ".join(faults))
 

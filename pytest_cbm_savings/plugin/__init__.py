@@ -52,7 +52,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     options = {name: value for name in _OPTIONS if (value := config.getoption(f"cbm_{name}")) is not None}
-    pyproject = find_pyproject(_start_of_search(config))
+    pyproject = find_pyproject(_start_of_search(config)) or find_pyproject(config.invocation_params.dir)
     if "sha" in options or "gate" in options or pyproject:
         from .activation import activate
 

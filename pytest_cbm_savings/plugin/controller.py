@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Generator, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from ..errors import InputError, describe
 from ..experiment.bench import Bench
 from ..experiment.plan import PairKey, Plan
 from ..experiment.scheduler import Scheduler
-from ..records import Ending, Pair, Run
+from ..records import Ending, Exclusion, Pair, Run
 from ..redaction import Redactor
 from ..report import terminal
 from ..report.outputs import write_outputs
@@ -25,6 +26,9 @@ from ..worktrees.origin import Origin
 from .activation import usage_errors
 from .gate_reports import report_gates
 from .planner import Planner
+
+# Another plugin can skip an item whose pair has already started.
+_SKIPPED = Exclusion("skipped", "its test was skipped after the pair had started")
 
 
 def client_hook(config: pytest.Config) -> Callable[[Session], object]:
@@ -75,7 +79,7 @@ class Controller:
             asked_to_stop = session.shouldfail or session.shouldstop or type(error).__name__ == "Interrupted"
             at_once = not asked_to_stop
             interrupted = isinstance(error, KeyboardInterrupt) and at_once
-            self._cut_short = "Ctrl-C" if interrupted else "pytest stopped early"
+            self._cut_short = "it was interrupted" if interrupted else "pytest stopped early"
             raise
         finally:
             if self._bench:
@@ -95,8 +99,11 @@ class Controller:
     def _summarise(self) -> Run:
         directory, manifest = self.bench.directory, self.bench.manifest
         planned = {(pair.question_id, pair.replicate) for pair in manifest.pairs}
-        skipped = [key for key in self._skipped & planned if not any(directory.attempts(manifest, *key))]
-        directory.write_ending(Ending(self._cut_short, tuple(sorted(skipped))))
+        skipped = tuple(sorted(self._skipped & planned))
+        for key in skipped:
+            for pair in directory.attempts(manifest, *key):
+                directory.write_pair(replace(pair, excluded=_SKIPPED))
+        directory.write_ending(Ending(self._cut_short, skipped))
         run = directory.read()
         self._summary = summarise(run)
         write_outputs(directory, run, self._summary)
@@ -105,10 +112,10 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not (carried := getattr(report, "cbm_pair", None)):
             return
-        question_id, replicate = json.loads(carried)
-        if report.skipped:
+        question_id, replicate, skipped = json.loads(carried)
+        if skipped:
             self._skipped.add((question_id, replicate))
-        if self._config.hook.pytest_cbm_record_usage.get_hookimpls():
+        elif self._config.hook.pytest_cbm_record_usage.get_hookimpls():
             attempts = self.bench.directory.attempts(self.bench.manifest, question_id, replicate)
             self._announce(pair for pair in attempts if pair.finished)
 

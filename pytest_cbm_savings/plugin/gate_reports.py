@@ -14,10 +14,8 @@ def report_gates(session: pytest.Session, summary: Summary) -> None:
     results = {gate.name: None if gate.passed else gate_text(gate) for gate in summary.gates}
     # With no gates, xfail marks and skips could still leave a run green that did not measure.
     if not session.testsfailed and not any(results.values()) and (summary.unmeasured or not summary.pairs):
-        scope = summary.scope
-        results["measured"] = (
-            f"Only {scope.counted_pairs} of {scope.planned_pairs} planned pairs were measured."
-        )
+        cause = f"{summary.unmeasured} did not end well" if summary.unmeasured else "none counts"
+        results["measured"] = f"Of {summary.scope.planned_pairs} planned pairs, {cause}."
     session.testscollected += len(results)
     properties = [("cbm-notice", text) for text in notices(summary.scope.probe, summary.scope.stand_in)]
     properties += [("cbm-subset", summary.scope.subset)] if summary.scope.subset else []

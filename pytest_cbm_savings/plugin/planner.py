@@ -1,21 +1,22 @@
 """Finds the pair behind each item, and makes the run's plan from those that were selected."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from ..discovery import find_pyproject
 from ..errors import InputError
 from ..experiment.plan import PairKey, Plan
+from ..records import Question
 from ..spec.questions import Declared, Location, declare, duplicate_ids
 from ..spec.settings import Settings
 from .files import QuestionItem
+from .subsets import narrowed_paths, picked_by_outcome, skipped_by_mark
 
 HOOKS = ("pytest_cbm_run_session", "pytest_cbm_grade", "pytest_cbm_record_usage", "pytest_cbm_run_finished")
-# These options select by the outcomes of an earlier run.
-_BY_OUTCOME = {"lf": "--lf", "stepwise": "--sw"}
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,15 @@ def implementations(config: pytest.Config) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _skipped_by_mark(item: pytest.Item) -> bool:
-    conditions = [
-        c for mark in item.iter_markers("skipif") for c in mark.args or [mark.kwargs.get("condition")]
-    ]
-    return bool(item.get_closest_marker("skip")) or any(c and not isinstance(c, str) for c in conditions)
-
-
 def _asks_a_question(test: pytest.Function) -> bool:
     # cbm_pair depends on the cbm_question fixture.
     return "cbm_question" in test.fixturenames or test.get_closest_marker("cbm_question") is not None
+
+
+def _overrides_our_fixture(test: pytest.Function) -> bool:
+    # pytest has no public way to ask. Direct parametrization is a fixture of pytest's own.
+    definitions = test._fixtureinfo.name2fixturedefs.get("cbm_question", ())
+    return any(not found.func.__module__.startswith(("_pytest.", __package__)) for found in definitions)
 
 
 def _require(fixtures: list[str], name: str) -> None:
@@ -62,7 +62,9 @@ class Planner:
         self.replicates = settings.replicates
         self.problems: list[str] = []
         self.cases: dict[pytest.Item, Case] = {}
-        self.planned: list[pytest.Item] = []
+        self.items: Sequence[pytest.Item] = ()
+        self.planned: set[pytest.Item] = set()
+        self._skipped_modules: list[str] = []
         self._config = config
         self._settings = settings
         self._declared: dict[object, Declared] = {}
@@ -73,6 +75,9 @@ class Planner:
             metafunc.parametrize("cbm_replicate", range(1, self.replicates + 1), ids="r{}".format)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        module = self._config.rootpath / report.fspath
+        if report.skipped and module.is_file() and b"cbm_question" in module.read_bytes():
+            self._skipped_modules.append(f"{report.fspath} was skipped")
         if report.failed:
             last_line = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E ").strip()
             self.problems.append(
@@ -104,6 +109,13 @@ class Planner:
         raw = marks[0].args[0] if marks and marks[0].args else parameters.get("cbm_question")
         if marks and (len(marks[0].args) > 1 or (marks[0].kwargs and not isinstance(raw, str | None))):
             raise InputError(f"{location.of()}: cbm_question takes the question's text, then only keywords.")
+        if _overrides_our_fixture(item) and not isinstance(parameters.get("cbm_question"), Question):
+            raise InputError(
+                f"{location.of()}: questions are read at collection, so your own cbm_question fixture cannot "
+                "build one. Parametrize cbm_question with Question objects."
+            )
+        if self.replicates > 1 and "cbm_replicate" not in parameters:
+            raise InputError(f"{location.of()}: a unittest method cannot have replicates. Use a function.")
         # The replicates of one test share a declaration. Any other item with the same id is a duplicate.
         others = {name: id(value) for name, value in parameters.items() if name != "cbm_replicate"}
         occurrence = (item.parent, item.originalname, tuple(others.items()))
@@ -122,7 +134,7 @@ class Planner:
 
     def _plan(self, items: Sequence[pytest.Item]) -> Plan:
         selected = [item for item in items if item in self.cases]
-        wanted = [item for item in selected if not _skipped_by_mark(item)]
+        wanted = [item for item in selected if not skipped_by_mark(item)]
         declared: dict[str, Declared] = {}
         pairs: dict[PairKey, pytest.Item] = {}
         not_applicable: dict[str, str] = {}
@@ -140,7 +152,8 @@ class Planner:
                 problems.append(
                     f"{case.declared.location.of()}: the question {question.id!r} is given twice."
                 )
-        self.planned = list(pairs.values())
+        self.items, self.planned = items, set(pairs.values())
+        problems += self._overlooked_settings(wanted)
         if not pairs and not problems:
             problems.append(self._why_no_questions(not_applicable))
         return Plan(
@@ -148,12 +161,20 @@ class Planner:
             pairs=tuple(pairs),
             not_applicable=not_applicable,
             subset=self._subset(len(selected), len(wanted)),
-            picked_by_outcome=next(
-                (flag for name, flag in _BY_OUTCOME.items() if self._config.getoption(name, False)), None
-            ),
+            picked_by_outcome=picked_by_outcome(self._config),
             problems=tuple(dict.fromkeys(problems)),
             hooks=implementations(self._config),
         )
+
+    def _overlooked_settings(self, items: Sequence[pytest.Item]) -> Iterator[str]:
+        """Questions must not be measured without the gates that stand beside them."""
+        cwd = self._config.invocation_params.dir
+        for directory in sorted({item.path.parent for item in items}):
+            if (nearest := find_pyproject(directory)) and nearest.parent != Path(self._settings.home):
+                yield (
+                    f"{os.path.relpath(nearest, cwd)}: these settings would not apply to the questions "
+                    f"beside them. Measure them by themselves: pytest {os.path.relpath(nearest.parent, cwd)}"
+                )
 
     def _why_no_questions(self, not_applicable: dict[str, str]) -> str:
         if not_applicable:
@@ -167,15 +188,7 @@ class Planner:
         )
 
     def _subset(self, selected: int, wanted: int) -> str | None:
-        """What lies outside the given paths was never collected, so any narrower path makes a subset."""
-        config, home = self._config, Path(self._settings.home)
-        cwd = config.invocation_params.dir
-        reasons = []
-        from_user = config.args_source == pytest.Config.ArgsSource.ARGS
-        if from_user and not any(home.is_relative_to(os.path.abspath(cwd / path)) for path in config.args):
-            reasons.append(f"only {' '.join(config.args)}")
-        if ignored := [a for a in config.invocation_params.args if str(a).startswith("--ignore")]:
-            reasons.append(" ".join(map(str, ignored)))
+        reasons = [*narrowed_paths(self._config, Path(self._settings.home)), *self._skipped_modules]
         if selected < len(self.cases):
             reasons.append(f"{len(self.cases) - selected} of {len(self.cases)} pairs deselected")
         if wanted < selected:

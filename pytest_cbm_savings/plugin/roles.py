@@ -9,6 +9,7 @@ import pytest
 from ..errors import InputError
 from ..experiment.scheduler import Scheduler
 from ..experiment.scratch import scratch_directory
+from ..posix import termination_as_interrupt
 from ..spec.settings import Settings
 from ..store.directory import RunDirectory
 from ..worktrees.environment import no_git_redirections
@@ -31,6 +32,7 @@ def take_role(config: pytest.Config, settings: Settings) -> bool:
 
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
+    cleanup.enter_context(termination_as_interrupt())
     if hasattr(config, "workerinput"):
         worker = Worker(config, settings, planner, _scheduler(settings, cleanup))
         register(worker)

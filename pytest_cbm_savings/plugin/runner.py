@@ -14,9 +14,8 @@ from ..experiment.scheduler import Scheduler
 from ..records import Pair, Question
 from ..report.view import notices
 from .fixtures import Project, Worktrees
+from .lookahead import blocks, may_not_run
 from .planner import Planner
-
-_OWN_FIXTURES = {"cbm_pair", "cbm_question", "cbm_replicate", "cbm_worktrees", "cbm_project", "request"}
 
 
 class Host(Protocol):
@@ -29,13 +28,6 @@ class Host(Protocol):
     def bench(self) -> Bench: ...
 
 
-def _can_run_ahead(item: pytest.Item) -> bool:
-    """Another fixture may set something up for the session, and a mark may yet keep it from running."""
-    marks = [*item.iter_markers("skip"), *item.iter_markers("xfail")]
-    marks += [mark for mark in item.iter_markers("skipif") if not mark.args or any(mark.args)]
-    return not marks and _OWN_FIXTURES.issuperset(getattr(item, "fixturenames", ()))
-
-
 class Runner:
     def __init__(self, config: pytest.Config, planner: Planner, host: Host, *, run_ahead: bool) -> None:
         self._config = config
@@ -43,7 +35,8 @@ class Runner:
         self._host = host
         self._run_ahead = run_ahead
         self._started: dict[pytest.Item, Future[Pair]] = {}
-        self._next = 0
+        self._submitted: set[pytest.Item] = set()
+        self._asked: set[pytest.Item] = set()
 
     def worktrees(self) -> Worktrees:
         return Worktrees(self._host.bench, self._host.scheduler.loop)
@@ -61,12 +54,14 @@ class Runner:
         manifest = self._host.bench.manifest
         for notice in notices(manifest.agent.probe, manifest.cbm.stand_in):
             item.user_properties.append(("cbm-notice", notice))
+        self._asked.add(item)
         if item not in self._started:
             self._start(item)
         if self._run_ahead:
             self._start_later_ones(item)
-        # Forgetting it lets a rerun plugin make a new attempt.
-        pair = self._started.pop(item).result()
+        pair = self._started[item].result()
+        # Only now may a rerun plugin make a new attempt. After a time-out of the test it waits for this one.
+        del self._started[item]
         if excluded := pair.excluded:
             side = f" in the {excluded.condition} condition" if excluded.condition else ""
             pytest.fail(f"{pair.run_id} is excluded. {excluded.kind}{side}: {excluded.reason}", pytrace=False)
@@ -77,6 +72,7 @@ class Runner:
         return pair
 
     def _start(self, item: pytest.Item) -> None:
+        self._submitted.add(item)
         self._started[item] = self._host.scheduler.submit(
             self._planner.cases[item].key, self._grade_hook(item)
         )
@@ -91,18 +87,21 @@ class Runner:
         )
 
     @cached_property
-    def _positions(self) -> dict[pytest.Item, int]:
-        return {item: position for position, item in enumerate(self._planner.planned)}
+    def _places(self) -> dict[pytest.Item, tuple[list[pytest.Item], int]]:
+        found = blocks(self._planner.items, self._planner.planned)
+        return {item: (block, position) for block in found for position, item in enumerate(block)}
 
     def _start_later_ones(self, item: pytest.Item) -> None:
-        items, here = self._planner.planned, self._positions[item]
+        block, here = self._places.get(item, ([], 0))
         # When a failure would stop the run, only as many are queued as can run, so that none starts after it.
-        stops_early = self._config.getoption("maxfail") or self._config.getoption("stepwise", False)
-        end = min(here + self._host.jobs, len(items)) if stops_early else len(items)
-        for later in items[max(self._next, here + 1) : end]:
-            if _can_run_ahead(later):
-                self._start(later)
-        self._next = max(self._next, end)
+        if self._config.getoption("maxfail") or self._config.getoption("stepwise", False):
+            later = block[here + 1 : here + self._host.jobs]
+        else:
+            later = block[here + 1 :]
+            block.clear()
+        for other in later:
+            if other not in self._submitted and not may_not_run(other):
+                self._start(other)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -110,6 +109,9 @@ class Runner:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if report.when == "setup" and item in self._planner.cases:
+            # An xfail mark also reports a set-up that broke as skipped, and that was nobody's choice.
+            chosen = report.skipped and getattr(report, "wasxfail", "[NOTRUN]").startswith("[NOTRUN]")
+            carried = [*self._planner.cases[item].key, chosen and item not in self._asked]
             # One ASCII string, since xdist cannot carry every type, and user_properties go into JUnit.
-            report.cbm_pair = json.dumps(self._planner.cases[item].key)  # type: ignore[attr-defined]
+            report.cbm_pair = json.dumps(carried)  # type: ignore[attr-defined]
         return report

@@ -48,6 +48,8 @@ def view_of(summary: Summary, most_rows: int | None = None) -> View:
         lead.append(f"INCOMPLETE: {summary.incomplete}. No gate can pass.")
     if summary.excluded:
         lead.append(f"EXCLUDED: {_plural(len(summary.excluded), 'pair')}, left out of every figure here.")
+    if uncounted := scope.counted_pairs - summary.windows["full_session"].tokens.pairs:
+        lead.append(f"NO TOKEN COUNT: {_plural(uncounted, 'pair')}, left out of the token totals.")
     if scope.subset:
         lead.append(f"SUBSET: {scope.subset}.")
     gates = [f"{'PASSED' if gate.passed else 'FAILED'} {gate_text(gate)}" for gate in summary.gates]
@@ -106,7 +108,7 @@ def _quality(summary: Summary) -> Iterator[str | Table]:
             causes = ", ".join(
                 f"{count} {cause.replace('_', ' ')}" for cause, count in side.unanswered.items()
             )
-            yield f"Among the {name} FAILs, with their tokens counted: {causes}."
+            yield f"Among the {name} FAILs: {causes}."
     if summary.not_applicable:
         causes = ", ".join(
             f"{n} because {why}" for why, n in Counter(summary.not_applicable.values()).items()
@@ -196,6 +198,7 @@ def _scope(summary: Summary) -> Iterator[str]:
         )
         yield f"Model: {scope.model or 'not stated'}{answered}. Client: {scope.client}."
     server = "the stand-in" if scope.stand_in else "CBM"
-    yield f"Graph: {server} {scope.cbm_version}, mode {scope.mode}."
+    skipped = f" It could not index {_plural(scope.skipped_files, 'file')}." * bool(scope.skipped_files)
+    yield f"Graph: {server} {scope.cbm_version}, mode {scope.mode}.{skipped}"
     yield f"Machine: {', '.join(scope.machine.values())}."
     yield f"Graded by {scope.grader}. Aggregation: {scope.aggregation}, with no intervals."

@@ -5,10 +5,9 @@ import warnings
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from wcmatch import glob
-
 from ..discovery import is_question_file
 from ..errors import InputError, some
+from ..globs import matching
 from ..records import RUN_FORMAT
 from .private import SUBMODULE, PrivateRepository
 
@@ -34,7 +33,12 @@ def withheld_files(repository: PrivateRepository, patterns: Sequence[str]) -> tu
         if _holds_answers(repository.read(path)):
             withheld.add(path)
     for pattern in patterns:
-        withheld.update(glob.globfilter(list(tree), _globs(pattern), flags=glob.GLOBSTAR | glob.DOTGLOB))
+        if not (matched := matching(list(tree), pattern)):
+            # A typing error would leave the answers in view.
+            raise InputError(
+                f"withhold: {pattern} matches no file at {repository.sha[:7]}. Mend or remove it."
+            )
+        withheld |= matched
     if submodules := [p for p, entry in tree.items() if entry.mode == SUBMODULE and p not in withheld]:
         raise incomplete_checkout("submodules, which would be empty", submodules)
     return tuple(sorted(withheld))
@@ -45,13 +49,6 @@ def incomplete_checkout(what: str, paths: Sequence[str]) -> InputError:
         f"The commit has {what} in the worktrees: {some(paths)}. "
         f"To measure without them, list them in the `withhold` setting, or pass --cbm-withhold={paths[0]}."
     )
-
-
-def _globs(pattern: str) -> list[str]:
-    """As in .gitignore: a pattern covers all below it, and one without a slash matches at any depth."""
-    pattern = pattern.rstrip("/")
-    pattern = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
-    return [pattern, f"{pattern}/**"]
 
 
 def _holds_answers(code: bytes) -> bool:

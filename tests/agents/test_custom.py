@@ -71,3 +71,25 @@ def test_an_async_client_can_start_the_private_server_itself(project):
 def test_a_named_agent_wins_over_the_hook(project):
     project.client("raise AssertionError")
     project.run("--cbm-agent=probe").counts(passed=2)
+
+
+def test_a_sync_client_gets_time_to_record_a_session_that_timed_out(project):
+    project.configure("session-timeout = 1")
+    project.client("""
+        try:
+            while graph:
+                session.call_tool_sync("get_architecture", {"project": "shop"})
+                time.sleep(0.1)
+        finally:
+            graph and session.record_usage(total_tokens=400)
+        """)
+    run = project.run("-k", "where")
+    assert (run.summary["quality"]["graph"]["unanswered"], run.tokens["graph"]) == ({"timed_out": 1}, 400)
+
+
+def test_any_secret_in_a_clients_error_is_redacted(project, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", "correct-horse")
+    project.client("raise OSError(os.environ['PGPASSWORD'])")
+    run = project.run()
+    assert "OSError: [redacted]" in run.text
+    assert "correct-horse" not in run.text + (run.directory / "summary.json").read_text()

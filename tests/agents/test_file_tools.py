@@ -41,6 +41,9 @@ def call(tmp_path):
         ("grep", {"pattern": "^two$", "ignore_case": True}, "a.py:2:two\nsrc/b.py:1:Two"),
         ("grep", {"pattern": "two", "output": "files"}, "a.py\nsrc/deep/c.ts\nsrc0.txt"),
         ("grep", {"pattern": "two", "output": "files", "glob": "!*.py"}, "src/deep/c.ts\nsrc0.txt"),
+        ("grep", {"pattern": "two", "output": "files", "glob": "!src/"}, "a.py\nsrc0.txt"),
+        ("list_files", {"path": "src", "glob": "!deep/**"}, "src/b.py"),
+        ("list_files", {"glob": "*.png, *.ts"}, "image.png\nsrc/deep/c.ts"),
         ("grep", {"pattern": "o", "path": "a.py", "output": "counts"}, "a.py:3"),
         (
             "grep",

@@ -67,6 +67,25 @@ def test_anthropic_requests_mark_the_fixed_prefix_and_the_last_block_for_caching
         ),
         (openai_chat, {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}, (None, None, None)),
         (openai_chat, {"prompt_tokens": 0, "completion_tokens": 4, "total_tokens": 4}, (None, 4, None)),
+        (
+            openai_chat,
+            {
+                "prompt_tokens": 1,
+                "completion_tokens": 2,
+                "total_tokens": 93,
+                "prompt_tokens_details": {"cached_tokens": 90},
+            },
+            (91, 2, 93),
+        ),
+        (
+            openai_chat,
+            {
+                "prompt_tokens": 9,
+                "completion_tokens": 2,
+                "prompt_tokens_details": {"cached_tokens": 8, "cache_write_tokens": 8},
+            },
+            (9, 2, 11),
+        ),
         (openai_chat, {"prompt_tokens": 9}, (9, None, None)),
         (openai_chat, {"total_tokens": 9}, (None, None, 9)),
         (openai_chat, {"prompt_tokens": -1, "completion_tokens": True}, (None, None, None)),
@@ -108,6 +127,9 @@ def test_one_reply_without_usage_makes_its_window_not_available(project, model, 
         (OPENAI, "context-limit = 1500", Say(calls=[("get_architecture", {})]), "context_overflow"),
         (OPENAI, "session-timeout = 2", Say(RIGHT, delay=30), "timed_out"),
         (ANTHROPIC, "", Say(""), "empty_answer"),
+        (OPENAI, "", Say(f"<think>Is it {RIGHT}?</think>"), "empty_answer"),
+        (OPENAI, "", Fail(400, "This model's maximum prompt length is 131072"), "context_overflow"),
+        (OPENAI, "", Fail(500, "Context size has been exceeded."), "context_overflow"),
     ],
 )
 def test_what_a_condition_causes_scores_zero_and_its_tokens_count(
@@ -129,6 +151,8 @@ def test_what_a_condition_causes_scores_zero_and_its_tokens_count(
         (OPENAI, Fail(500), 3),
         (ANTHROPIC, Fail(529), 3),
         (OPENAI, Fail(401), 1),
+        (OPENAI, Say(RIGHT, stop="abort"), 1),
+        (OPENAI, Say(change={"error": {"code": 429, "message": "upstream"}}), 3),
         (OPENAI, Fail(429, "insufficient_quota"), 1),
         (OPENAI, Say(change={"choices": []}), 1),
         (ANTHROPIC, Say(change={"content": None}), 1),
@@ -141,6 +165,7 @@ def test_an_api_failure_is_an_error_and_in_neither_result(project, model, agent,
     run.counts(errors=1, deselected=1)
     assert sum(request.condition == "graph" and request.step for request in model.requests) == tries
     assert (run.tokens["pairs"], run.summary["quality"]["baseline"]["graded"]) == (0, 0)
+    assert run.summary["excluded"][0]["kind"] == "API failure"
     assert "By condition: graph 1, baseline 0." in run.text
 
 

@@ -82,3 +82,39 @@ def test_a_reply_that_the_probe_cannot_read_is_an_error_and_not_a_wrong_answer(p
     run = project.run("--cbm-agent=probe", garbling)
     run.counts(passed=1, errors=1)
     assert run.summary["excluded"][0]["kind"] == "unreadable CBM reply"
+
+
+OTHER_LANGUAGES = {
+    "a.js": "class Basket {\n  weigh() {\n    return grams(1);\n  }\n}\n",
+    "A.java": "class A {\n  int save(int n) throws IOException {\n    return grams(n);\n  }\n}\n",
+    "a.c": "static int\nparse(int a,\n      int b)\n{\nagain:\n    return grams(a);\n}\n",
+    "a.py": 'def grams(n): ...\n\n\ndef doc():\n    x = """\nflush left\n"""\n    return grams(x)\n',
+}
+
+
+def test_the_file_strategy_is_no_straw_man_in_other_languages(project):
+    project.commit(OTHER_LANGUAGES)
+    names = {"weigh": "a.js:2", "save": "A.java:2", "parse": "a.c:2", "doc": "a.py:4"}
+    targets = [{"kind": "source", "symbol": name} for name in names]
+    *sources, callers = (
+        answers["baseline"] for answers in ask(project, *targets, {"kind": "callers", "symbol": "grams"})
+    )
+    for (name, place), source in zip(names.items(), sources, strict=True):
+        assert source.startswith(place)
+        assert "return grams" in source
+        assert f"- {name} in {place[:-2]}" in callers
+
+
+def test_the_graph_strategy_checks_that_a_snippet_is_of_the_symbol_asked_for(project):
+    careless = project.faulty_cbm("""
+        def get_code_snippet(self, project, arguments):
+            name = {"reserve": "quote"}.get(arguments["qualified_name"], arguments["qualified_name"])
+            return super().get_code_snippet(project, {"qualified_name": name})
+        """)
+    question = {
+        "question": "Q",
+        "expect": {"cites": ["shop/stock.py"]},
+        "target": {"kind": "source", "symbol": "reserve"},
+    }
+    project.write({"questions.cbm.yaml": json.dumps([question])})
+    assert project.run("--cbm-agent=probe", careless).summary["quality"]["graph"]["mean"] == 1

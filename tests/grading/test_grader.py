@@ -40,6 +40,10 @@ def grade(answer, expect=CALLERS, question="Who calls add_tax?", files=FILES, **
         GOOD + ". Unlike Node.js, response.json() or self.py, e.g. os.path and/or v1.2:3, at 10:30.",
         GOOD + ", as in https://example.invalid/gone.py:99 or the route /api/items.json",
         GOOD + " and cart.py:13, cart.py/stock.py",
+        GOOD + ", line 60 of shop/many.py",
+        GOOD + ":9, 300 times in all; see *_test.py and shop/.../stock.py",
+        "total\u548cquote\u5728shop/prices.py\u4e2d",
+        "| callers | file | calls |\n| total, quote | shop/prices.py | 99 |",
         GOOD + "; tests/cart.py opens settings/local.py",
         GOOD
         + ". You can get a quote by name, open the list, read or load it, then save, send, run and close it.",
@@ -89,12 +93,15 @@ def test_naming_everything_is_caught_in_a_small_repository_and_in_one_file():
 def test_a_requested_class_may_be_quoted_with_all_its_methods():
     answer, expect = "shop/plain.py\n" + FILES["shop/plain.py"], {"cites": ["shop/plain.py"]}
     assert grade(answer, expect, "Show Plain.", dimension="retrieval").verdict == "PASS"
+    numbered = "".join(f"{n} | {line}" for n, line in enumerate(answer.splitlines(keepends=True)))
+    assert grade(numbered, expect, "Show Plain.", dimension="retrieval").verdict == "PASS"
     assert grade(answer, expect, "Where is send?", dimension="definition").verdict == "PARTIAL"
 
 
 def test_repeating_the_question_earns_nothing():
     expect = {"mentions": ["add_tax"], "cites": ["shop/prices.py"]}
     assert grade("I could not find add_tax.", expect).verdict == "FAIL"
+    assert grade("I could not find add_tax.", {"mentions": ["add_tax"]}).verdict == "ungraded"
 
 
 def test_an_ambiguous_name_is_no_citation_and_no_fault():
@@ -134,9 +141,38 @@ def test_a_runaway_answer_does_not_hang_the_grader(piece):
         ("pub(crate) fn parse<T>(text: &str) -> T {", "parse"),
         ("    public static List<String> names(int n) {", "names"),
         ("static char *copy(const char *s)\n{", "copy"),
+        ("  async total(items): Promise<number> {", "total"),
+        ("    static int round(int n) throws IOException {", "round"),
+        ("  if(ready) {", None),
+        ("  return new Runner() {", None),
         ("class of its own", None),
         ("    else if (ready) {", None),
     ],
 )
 def test_definitions_are_recognised(code, name):
     assert [found for found, _ in definitions_in(code)] == [name] * bool(name)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "| File | Line |\n|---|---|\n| `shop/prices.py` | {} |",
+        "**File:** `shop/prices.py`\n**Lines:** 4-{}",
+        "`shop/prices.py` \u2014 lines 4\u2013{}",
+        "shop/prices.py (L{})",
+        "shop/prices.py, **line {}**",
+        "shop/prices.py, starting at line {}",
+        "shop/prices.py:4, {}.",
+        "shop/prices.py(lines 4 to {})",
+        "shop/prices.py lines 4 and {}",
+        "shop/prices.py\u2020L4-L{}",
+    ],
+)
+def test_an_invented_line_costs_the_pass_in_any_format(form):
+    assert grade("total, quote\n" + form.format(12)).verdict == "PASS"
+    assert grade("total, quote\n" + form.format(99)).verdict == "PARTIAL"
+
+
+def test_explaining_a_small_file_is_not_naming_everything():
+    answer = "See shop/plain.py.\n" + "\n".join(f"It is then that `{name}` does its part." for name in PLAIN)
+    assert grade(answer, {"mentions": ["send"], "cites": ["shop/plain.py"]}).verdict == "PASS"

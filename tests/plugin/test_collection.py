@@ -79,15 +79,24 @@ def test_looking_spends_nothing(project, model, option):
             "@pytest.mark.cbm_question('Q', expect={'cites': ['x.py']})\ndef test(): ...",
             "test_q.py:2: x.py does",
         ),
-        ("def test(cbm_pair): ...", "test_q.py:2: test needs exactly one question"),
+        ("def test(cbm_pair): ...", "test_q.py:2: test[r1] needs exactly one question"),
         ("@pytest.mark.parametrize('cbm_question', ['Q', 'Q'])\ndef test(cbm_pair): ...", "is given twice"),
+        (
+            "@pytest.fixture(params=['x'])\ndef cbm_question(request): ...\ndef test(cbm_pair): ...",
+            "your own cbm_question fixture cannot build one",
+        ),
+        (
+            "import unittest\nclass T(unittest.TestCase):\n"
+            " @pytest.mark.cbm_question('Q')\n def test(self): ...",
+            "a unittest method cannot have replicates",
+        ),
         ("import missing_module", "collection failed, so questions may be missing"),
     ],
 )
 def test_a_bad_python_question_is_refused(project, code, error):
     project.client()
     project.write({"test_q.py": f"import pytest\n{code}"})
-    project.run("--continue-on-collection-errors").assert_refused(error)
+    project.run("--continue-on-collection-errors", "--cbm-replicates=2").assert_refused(error)
 
 
 def test_a_run_with_no_questions_is_a_usage_error(project):
@@ -129,3 +138,25 @@ def test_running_ahead_respects_skips_and_other_fixtures(project):
     run.counts(passed=4, skipped=2, xfailed=1)
     assert len(run.pairs) == 3
     assert "SUBSET: 1 skipped by marks; 2 skipped while running." in run.text
+
+
+def test_no_pair_is_in_flight_while_another_test_runs(project):
+    project.client("(OUTSIDE / session.question_id).touch()")
+    test = f"import os, time\ndef test(): time.sleep(1); assert not os.path.exists('{project.outside}/z')"
+    project.write({"test_between.py": test, "z.cbm.yaml": "- {id: z, question: Z}"})
+    project.run().counts(passed=4)
+
+
+@pytest.mark.parametrize("place", ["conftest.py", "skipper.py"])
+def test_a_question_that_a_hook_skips_is_in_no_figure(project, monkeypatch, place):
+    hook = "import pytest\ndef pytest_runtest_setup(item):\n    if item.name == 'callers': pytest.skip()"
+    project.write({place: hook})
+    monkeypatch.syspath_prepend(project.path)
+    run = project.run("--cbm-agent=probe", *(["-p", "skipper"] if place == "skipper.py" else []))
+    run.counts(passed=1, skipped=1)
+    assert (run.tokens["pairs"], len(run.rows()), run.summary["scope"]["subset"]) == (
+        1,
+        2,
+        "1 skipped while running",
+    )
+    assert place != "conftest.py" or len(run.pairs) == 1

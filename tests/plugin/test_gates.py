@@ -114,3 +114,31 @@ def test_a_broken_listener_fails_the_run_but_loses_no_pair(project):
     run = project.run()
     assert (run.status, run.tokens["pairs"]) == (pytest.ExitCode.TESTS_FAILED, 2)
     assert "dashboard is down" in run.text
+
+
+def test_a_rerun_after_a_test_timed_out_waits_for_the_pair_in_flight(project):
+    project.client(
+        "if not calls: calls.append(1); os.kill(os.getpid(), signal.SIGALRM); time.sleep(0.5)",
+        more="import signal; calls = []; signal.signal(signal.SIGALRM, lambda *_: pytest.fail('Timeout'))",
+    )
+    run = project.run_in_subprocess("--reruns=1", "-k", "where")
+    assert run.result.parseoutcomes()["rerun"] == 1
+    assert (list(run.pairs), run.tokens["pairs"]) == (["where-r1-standin"], 1)
+
+
+def test_xfail_does_not_turn_a_broken_set_up_into_a_chosen_subset(project):
+    project.client(more="@pytest.fixture\ndef broken(): raise OSError")
+    test = "import pytest\n@pytest.mark.xfail\n@pytest.mark.cbm_question('Q')\ndef test(broken): ..."
+    project.write({"test_q.py": test})
+    assert project.run(PAIRS).gates == {"min-pairs": False}
+
+
+def test_other_ways_to_narrow_a_run_are_labelled(project, monkeypatch):
+    skipped = "import pytest\npytest.importorskip('absent')\n@pytest.mark.cbm_question('Q')\ndef test(): ..."
+    project.client()
+    project.write({"sub/a.cbm.yaml": "- A", "sub/b.cbm.yaml": "- B", "sub/test_q.py": skipped})
+    monkeypatch.chdir("sub")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--ignore=b.cbm.yaml")
+    assert (
+        project.run().summary["scope"]["subset"] == "only sub; without b.cbm.yaml; sub/test_q.py was skipped"
+    )

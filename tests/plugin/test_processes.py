@@ -86,12 +86,14 @@ def test_workers_share_a_replacement_and_a_crashed_one_passes_no_gate(project, s
     assert processes_under(scratch_parent) == os.listdir(scratch_parent) == []
 
 
-@pytest.mark.parametrize("workers", ["0", "1"])
-def test_ctrl_c_keeps_what_was_paid_for_and_passes_no_gate(project, scratch_parent, workers):
+@pytest.mark.parametrize(
+    ("workers", "how"), [("0", signal.SIGINT), ("1", signal.SIGINT), ("0", signal.SIGTERM)]
+)
+def test_an_interrupt_keeps_what_was_paid_for_and_passes_no_gate(project, scratch_parent, workers, how):
     project.client(HANGING, more="started = []")
     process, run = project.start("--cbm-jobs=1", "--cbm-gate=min-pairs=1", "-n", workers)
     wait_until((project.outside / "hanging").exists)
-    os.killpg(process.pid, signal.SIGINT)
+    os.killpg(process.pid, how)
     output, _ = process.communicate(timeout=60)
     assert process.returncode == pytest.ExitCode.INTERRUPTED, output
     assert "FAILED min-pairs = 1: measured 1; the run was cut short" in output

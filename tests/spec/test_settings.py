@@ -46,6 +46,7 @@ def test_a_bad_setting_is_refused_with_its_line(project, settings, error):
         ("--cbm-out=shop", "is not an empty directory"),
         ("--cbm-out=.git/run", "would be written inside"),
         ("--cbm-binary=./missing", "does not exist or is not executable"),
+        ("--cbm-withhold=readme.md", "readme.md matches no file"),
         ("--cbm-seed=1", "No agent is chosen"),
     ],
 )
@@ -80,3 +81,11 @@ def test_gates_are_kept_when_an_option_with_a_space_moves_the_rootdir(project):
     assert project.run("--cbm-out", other / "..", "--cbm-repo", other).status == pytest.ExitCode.USAGE_ERROR
     run = project.run("--cbm-repo", other / ".." / "shop")
     assert run.gates == {"min-pairs": False}
+
+
+def test_gates_beside_the_questions_are_never_passed_over(project):
+    project.configure("agent = 'probe'\ngates = { min-pairs = 9 }")
+    (project.outside / "extra.cbm.yaml").write_text("- Why?")
+    assert project.run(".", "../extra.cbm.yaml").gates == {"min-pairs": False}
+    project.write({"bench/pyproject.toml": "[tool.cbm-savings]", "bench/q.cbm.yaml": "- Why?"})
+    project.run().assert_refused("bench/pyproject.toml: these settings would not apply")

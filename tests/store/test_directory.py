@@ -24,7 +24,8 @@ def contains(new, old):
 
 
 def test_a_directory_of_format_1_opens_whole(capsys):
-    assert main(["report", str(FORMAT_1), "--format=json"]) == 0
+    # Its gate passes, but one of its pairs is excluded.
+    assert main(["report", str(FORMAT_1), "--format=json"]) == 1
     assert contains(json.loads(capsys.readouterr().out), json.loads((FORMAT_1 / "summary.json").read_text()))
     main(["report", str(FORMAT_1), "--format=csv"])
     assert capsys.readouterr().out == (FORMAT_1 / "usage.csv").read_text()

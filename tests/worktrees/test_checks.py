@@ -66,6 +66,7 @@ def test_what_is_withheld(tmp_path):
         "conftest.py": "def pytest_cbm_grade(): ...",
         "notes/deep/answers.md": "",
         "img/a.png": "",
+        "[v1]/a.md": "",
     }
     visible = {
         "web/manifest.json": '{"name": "an app"}',
@@ -73,5 +74,5 @@ def test_what_is_withheld(tmp_path):
         "src/notes/keep.md": "",
     }
     repository = private(tmp_path, held | visible)
-    assert set(withheld_files(repository, ["./notes/", "*.png"])) == set(held)
+    assert set(withheld_files(repository, ["./notes/", "*.png", "[v1]/a.md"])) == set(held)
     repository.close()

@@ -1,13 +1,14 @@
 """The part of the disk that the baseline can see: the commit's files in one worktree, and nothing else."""
 
 import os
+import re
 import sys
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from wcmatch import glob
+from ...globs import matching
 
 MAX_FILE_BYTES = 64 * 2**20
 _CACHE_BYTES = 128 * 2**20
@@ -49,13 +50,8 @@ class View:
         found = [located] if self.is_file(located) else self._files[bisect_left(self._files, prefix) : end]
         if not found:
             raise self.missing(path)
-        if not pattern:
-            return found
-        flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.NEGATE | glob.NEGATEALL
-        pattern = pattern.removeprefix("./")
-        below = [glob.escape(prefix) + pattern] if prefix and "/" in pattern and pattern[0] != "!" else []
         try:
-            return list(glob.globfilter(found, [pattern, *below], flags=flags))
+            return _filtered(found, pattern, prefix) if pattern else found
         except Exception as error:  # wcmatch's errors share no base class
             raise Refusal(f"The glob cannot be used: {error}") from error
 
@@ -82,3 +78,18 @@ class View:
         if content.find(b"\0", 0, 8000) >= 0:
             return None
         return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _filtered(files: list[str], patterns: str, prefix: str) -> list[str]:
+    """Commas outside braces separate patterns. Each may start at the root or at the directory searched."""
+    below = [file.removeprefix(prefix) for file in files]
+    wanted: set[str] | None = None
+    unwanted: set[str] = set()
+    for pattern in filter(None, map(str.strip, re.split(r",(?![^{]*\})", patterns))):
+        bare = pattern.removeprefix("!")
+        matched = matching(files, bare) | {prefix + path for path in matching(below if prefix else [], bare)}
+        if bare == pattern:
+            wanted = (wanted or set()) | matched
+        else:
+            unwanted |= matched
+    return [file for file in files if (wanted is None or file in wanted) and file not in unwanted]

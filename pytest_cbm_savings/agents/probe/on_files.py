@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...records import Target
-from ...source import CODE_SUFFIXES, definitions_in, suffix_of
+from ...source import CODE_SUFFIXES, definitions_in, says, suffix_of
 from .strategy import Sought, Steps, callers_answer, definition_answer, source_answer
 
 _KEYWORD = r"\b(def|class|function|func|fn|struct|interface|type|const) (\(.*\) )?"
+_C_LIKE = (".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".java")
+# What is noted for lines past the end of a file.
+_END = "\0"
 _MAX_HITS = 1000
 _LINES_ABOVE = 30
 _LINES_BELOW = 60
@@ -22,9 +25,19 @@ class Hit(NamedTuple):
     line: int
     text: str
 
+    @property
+    def defines(self) -> str | None:
+        return _defines(self.file, self.text)
 
-def _defines(text: str) -> str | None:
-    return next((name for name, _ in definitions_in(text + "\n{")), None)
+
+def _defines(file: str, text: str) -> str | None:
+    """The name that one line defines. In C and its kin, the rest of the signature may be on later lines."""
+    names = [name for name, _ in definitions_in(text, file)]
+    head = text.partition("(")[0]
+    typed_or_outermost = len(head.split()) > 1 or not text[:1].isspace()
+    if suffix_of(file) in _C_LIKE and head != text and typed_or_outermost and not text.rstrip().endswith(";"):
+        names += [name for name, _ in definitions_in(head + "() {")]
+    return names[0] if names else None
 
 
 def _indent(text: str) -> int:
@@ -32,7 +45,13 @@ def _indent(text: str) -> int:
 
 
 def _is_neutral(text: str) -> bool:
-    return not text.strip() or text.lstrip().startswith(_NEUTRAL)
+    is_label = re.fullmatch(r"(?!else|try|finally|except)\w+:", text)
+    return not text.strip() or text.lstrip().startswith(_NEUTRAL) or bool(is_label)
+
+
+def _toggles_string(text: str) -> bool:
+    """A long string may hold lines at any indentation."""
+    return (text.count('"""') + text.count("'''")) % 2 == 1
 
 
 class FileStrategy:
@@ -49,9 +68,7 @@ class FileStrategy:
     def callers(self, target: Target) -> Steps[str]:
         name = Sought.of(target).name
         hits = yield from self._grep(rf"\b{name}\(", None)
-        pending = [
-            h for h in hits if _defines(h.text) != name and not h.text.lstrip().startswith(("#", "//"))
-        ]
+        pending = [h for h in hits if h.defines != name and not h.text.lstrip().startswith(("#", "//"))]
         callers: list[tuple[str, str]] = []
         span = _LINES_ABOVE
         while True:
@@ -81,17 +98,18 @@ class FileStrategy:
     def _definitions(self, sought: Sought) -> Steps[list[Hit]]:
         names = f"({sought.owner}|{sought.name})" if sought.owner else sought.name
         hits = yield from self._grep(rf"{_KEYWORD}{names}\b", sought.file)
-        if not any(_defines(hit.text) == sought.name for hit in hits):
+        if not any(hit.defines == sought.name for hit in hits):
             # Constants, C functions and Java methods have no keyword to search for.
             hits = yield from self._grep(rf"\b{names}\b", sought.file)
-        defined = [hit for hit in hits if _defines(hit.text) == sought.name]
+        defined = [hit for hit in hits if hit.defines == sought.name]
         assigned = [hit for hit in hits if re.match(rf"(\w+ )*{sought.name}\s*(:[^=]+)?=[^=]", hit.text)]
         if not sought.owner:
             return defined or assigned
-        owned = [hit for hit in defined if sought.owner in hit.text]
-        for owner in (hit for hit in hits if _defines(hit.text) == sought.owner):
+        owned = [hit for hit in defined if says(hit.text.partition(f"{sought.name}(")[0], sought.owner)]
+        # Go names the owner on the method's own line. Elsewhere the method is the first one below its owner.
+        for owner in [] if owned else [hit for hit in hits if hit.defines == sought.owner]:
             owned += [hit for hit in defined if hit.file == owner.file and hit.line > owner.line][:1]
-        return owned or defined
+        return list(dict.fromkeys(owned)) or defined
 
     def _read_ranges(self, ranges: Iterable[tuple[str, int, int]]) -> Steps[None]:
         """Read, in one turn, the lines of these ranges that are not yet known."""
@@ -109,30 +127,33 @@ class FileStrategy:
         ]
         for (file, first, count), result in zip(runs, results, strict=True):
             lines = {int(n): text for n, text in re.findall(r"^(\d+)\t(.*)$", result.text, re.MULTILINE)}
-            # Past the end of the file stands something that ends every block.
-            self._read[file] |= {n: lines.get(n, "\0") for n in range(first, first + count)}
+            self._read[file] |= {n: lines.get(n, _END) for n in range(first, first + count)}
 
     def _enclosing(self, hit: Hit) -> str | None:
         """The function around a line, going by indentation, or `None` if more must be read."""
-        if name := _defines(hit.text):
+        if name := hit.defines:
             return name
-        depth = _indent(hit.text)
+        depth, in_string = _indent(hit.text), False
         for number in range(hit.line - 1, 0, -1):
             if depth == 0:
                 break
             if (text := self._read[hit.file].get(number)) is None:
                 return None
-            if not _is_neutral(text) and _indent(text) < depth:
-                if name := _defines(text):
+            in_string ^= _toggles_string(text)
+            if not in_string and not _is_neutral(text) and _indent(text) < depth:
+                if name := _defines(hit.file, text):
                     return name
                 depth = _indent(text)
         return "top-level code"
 
     def _block(self, hit: Hit) -> str | None:
         """The definition that starts at a line, or `None` if more must be read."""
-        lines = [hit.text]
+        lines, in_string = [hit.text], False
         while (text := self._read[hit.file].get(hit.line + len(lines))) is not None:
-            if not _is_neutral(text) and _indent(text) <= _indent(hit.text):
+            if text == _END or (
+                not in_string and not _is_neutral(text) and _indent(text) <= _indent(hit.text)
+            ):
                 return "\n".join([*lines, text] if text.strip().rstrip(";") in ("}", "end") else lines)
+            in_string ^= _toggles_string(text)
             lines.append(text)
         return None
