@@ -27,7 +27,7 @@ _DEFINITION = re.compile(
     rf"|^[ \t]*(?:{_NO_STATEMENT}[\w<>\[\],.?]+[ *]+){{0,6}}{_NO_STATEMENT}(\w+)\([^;(){{}}]{{0,300}}\)"
     r"(?: throws [\w., ]{1,200}?|: [\w<>\[\]|., ]{1,100}?)?\s{0,20}\{"
     # JavaScript's functions that are assigned to a name.
-    r"|^(?:export )?const (\w+) = (?:async )?(?:function\b|\([^()\n]{0,300}\) =>)",
+    r"|^(?:export )?const (\w+) = (?:async )?(?:function\b|\([^()\n]{0,300}\)(?::[^=\n]{1,100})? =>)",
     re.MULTILINE,
 )
 

@@ -8,12 +8,13 @@ from ..source import CODE_SUFFIXES, Source, says, suffix_of
 
 _URL = re.compile(r"\b(?!file:)[a-z]{2,10}://\S+")
 _PATH = r"[\w./@+-]+"
-_RANGE = r"L?\d{1,9}(?:(?: ?[-\u2013] ?| to )L?\d{1,9})?"
+_RANGE = r"L?\d{1,9}(?:(?: ?[-\u2011-\u2014] ?| to )L?\d{1,9})?"
 # After a comma and a space, a number that a word follows is a count.
 _RANGES = rf"({_RANGE}(?:,{_RANGE}|(?:,| and) {_RANGE}(?! ?\w))*)(?!\w)"
 _GAP = r"[`*)\]\"(\[ ,:;|\u2013\u2014\u2020-]{0,8}"
 _LINES_AFTER = [
     re.compile(rf"[`*]*[:#]{_RANGES}"),
+    re.compile(rf"[`*]*: (?>{_RANGES})(?! ?\w)"),
     re.compile(rf"{_GAP}(?=L\d){_RANGES}"),
     # "line 5 of b.py" belongs to b.py.
     re.compile(
