@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["BudgetSpent", "Grade", "IsolationBreach", "Pair", "Question", "Session", "UsageRow"]
 
+QUESTION_SUFFIXES = (".cbm.yaml", ".cbm.yml", ".cbm.jsonl", ".cbm.csv")
+SETTINGS_TABLE = "cbm-savings"
+
 _HOMES = {"Session": "agents.session", "BudgetSpent": "errors", "IsolationBreach": "errors"}
 
 

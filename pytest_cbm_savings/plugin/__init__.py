@@ -1,4 +1,7 @@
-"""The entry point. Every pytest run loads it, so the rest is imported only when it is needed."""
+"""The entry point: all that a pytest run needs to find out whether it has work for us.
+
+Every run loads it, and each further module would add a tenth to that cost, so the rest is imported late.
+"""
 
 import os
 from pathlib import Path
@@ -6,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from ..discovery import find_pyproject, is_question_file
+from .. import QUESTION_SUFFIXES, SETTINGS_TABLE
 
 _OPTIONS = {
     "sha": ("REV", str, "the commit to measure; without it, questions are skipped"),
@@ -66,8 +69,28 @@ def _start_of_search(config: pytest.Config) -> Path:
     return Path(os.path.commonpath([path for path in paths if os.path.exists(path)] or [str(cwd)]))
 
 
+def find_pyproject(start: Path) -> Path | None:
+    """The nearest `pyproject.toml` that has our table, looking up as far as the top of the repository."""
+    for directory in (start, *start.parents):
+        candidate = directory / "pyproject.toml"
+        if candidate.is_file():
+            lines = candidate.read_bytes().lower().replace(b"_", b"-").splitlines()
+            if any(_opens_table(line) for line in lines if SETTINGS_TABLE.encode() in line):
+                return candidate
+        if (directory / ".git").exists():
+            break
+    return None
+
+
+def _opens_table(line: bytes) -> bool:
+    # Misspelt tables count too, so that they are reported and their gates are not silently dropped.
+    name = line.translate(None, b"\xef\xbb\xbf \t\"'").removeprefix(b"[").removeprefix(b"tool.")
+    opens = line.lstrip(b"\xef\xbb\xbf \t").startswith((b"[tool", b"tool.", SETTINGS_TABLE.encode()))
+    return opens and name.removeprefix(b"pytest-").startswith(SETTINGS_TABLE.encode())
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if not is_question_file(file_path.name):
+    if not file_path.name.lower().endswith(QUESTION_SUFFIXES):
         return None
     from .files import QuestionFile
 

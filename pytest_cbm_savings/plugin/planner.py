@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from ..discovery import find_pyproject
 from ..errors import InputError
 from ..experiment.plan import PairKey, Plan
 from ..records import Question
 from ..spec.questions import Declared, Location, declare, duplicate_ids
 from ..spec.settings import Settings
+from . import find_pyproject
 from .files import QuestionItem
 from .subsets import narrowed_paths, picked_by_outcome, skipped_by_mark
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..discovery import TABLE
+from .. import SETTINGS_TABLE as TABLE
 from ..errors import InputError
 from .text import read_text
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ..discovery import is_question_file
+from .. import QUESTION_SUFFIXES
 from ..errors import InputError, some
 from ..globs import matching
 from ..records import RUN_FORMAT
@@ -25,7 +25,7 @@ def withheld_files(repository: PrivateRepository, patterns: Sequence[str]) -> tu
     withheld = {
         path
         for path in tree
-        if is_question_file(path)
+        if path.lower().endswith(QUESTION_SUFFIXES)
         or path.startswith(runs)
         or not _DIRECTORIES.isdisjoint(PurePosixPath(path).parts)
     }

@@ -105,6 +105,12 @@ def test_the_file_strategy_is_no_straw_man_in_other_languages(project):
         assert f"- {name} in {place[:-2]}" in callers
 
 
+def test_a_call_in_a_docstring_does_not_make_the_file_strategy_read_the_whole_file(project):
+    project.commit({"big.py": "x = 1\n" * 2000 + 'def last():\n    """As in:\n    reserve(1)\n    """\n'})
+    (answers,) = ask(project, {"kind": "callers", "symbol": "reserve"})
+    assert answers["baseline"] == "reserve is called by:\n- last in big.py"
+
+
 def test_the_graph_strategy_checks_that_a_snippet_is_of_the_symbol_asked_for(project):
     careless = project.faulty_cbm("""
         def get_code_snippet(self, project, arguments):

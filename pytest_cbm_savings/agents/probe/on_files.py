@@ -140,10 +140,11 @@ class FileStrategy:
             if (text := self._read[hit.file].get(number)) is None:
                 return None
             in_string ^= _toggles_string(text)
-            if not in_string and not _is_neutral(text) and _indent(text) < depth:
+            if not _is_neutral(text) and _indent(text) < depth:
+                # The line itself may be in a docstring, so `in_string` can be the wrong way round.
                 if name := _defines(hit.file, text):
                     return name
-                depth = _indent(text)
+                depth = depth if in_string else _indent(text)
         return "top-level code"
 
     def _block(self, hit: Hit) -> str | None:
