@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from functools import lru_cache, partial
 
 from ..agents.files.tools import run_file_tool
 from ..agents.files.view import View
@@ -28,13 +27,8 @@ class PairRunner:
         self.grader = Grader(bench.frozen.source, bench.manifest.repository.name)
         self._questions = {question.id: question for question in bench.manifest.questions}
         self._orders = {(pair.question_id, pair.replicate): pair.order for pair in bench.manifest.pairs}
-        self._views: dict[Path, View] = {}
-
-    def view(self, root: Path) -> View:
-        if root not in self._views:
-            # Only the current worktree's is kept, since each holds a cache.
-            self._views = {root: View(root, self.bench.frozen.source.files)}
-        return self._views[root]
+        # Only the current worktree's view is kept, since each holds a cache.
+        self.view = lru_cache(maxsize=1)(partial(View, files=bench.frozen.source.files))
 
     async def run(self, key: PairKey, grade_hook: GradeHook | None) -> Pair:
         """The first valid attempt is the result. Asking again, as rerun plugins do, changes nothing."""

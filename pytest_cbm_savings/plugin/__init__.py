@@ -55,7 +55,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     options = {name: value for name in _OPTIONS if (value := config.getoption(f"cbm_{name}")) is not None}
-    pyproject = find_pyproject(_start_of_search(config)) or find_pyproject(config.invocation_params.dir)
+    starts = dict.fromkeys([_start_of_search(config), config.invocation_params.dir])
+    pyproject = next(filter(None, map(find_pyproject, starts)), None)
     if "sha" in options or "gate" in options or pyproject:
         from .activation import activate
 

@@ -35,7 +35,6 @@ class Runner:
         self._host = host
         self._run_ahead = run_ahead
         self._started: dict[pytest.Item, Future[Pair]] = {}
-        self._submitted: set[pytest.Item] = set()
         self._asked: set[pytest.Item] = set()
 
     def worktrees(self) -> Worktrees:
@@ -72,7 +71,6 @@ class Runner:
         return pair
 
     def _start(self, item: pytest.Item) -> None:
-        self._submitted.add(item)
         self._started[item] = self._host.scheduler.submit(
             self._planner.cases[item].key, self._grade_hook(item)
         )
@@ -98,9 +96,9 @@ class Runner:
             later = block[here + 1 : here + self._host.jobs]
         else:
             later = block[here + 1 :]
-            block.clear()
+            block.clear()  # so that its other items do not go through it again
         for other in later:
-            if other not in self._submitted and not may_not_run(other):
+            if other not in self._started and other not in self._asked and not may_not_run(other):
                 self._start(other)
 
     @pytest.hookimpl(wrapper=True)
