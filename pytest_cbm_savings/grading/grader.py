@@ -9,20 +9,21 @@ from .citations import Citer
 from .padding import padding
 
 # Chinese, Japanese and Korean put no space around a name, so their letters must end it.
-_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
 class Grader:
     def __init__(self, source: Source, project: str) -> None:
         self._source = source
         self._citer = Citer(source, project)
+        parts = (part for path in source.files for part in re.split(r"(?<=/)", path))
+        self._unspaced_names = set(filter(_UNSPACED.search, parts))
 
     def grade(self, question: Question, answer: str) -> Grade:
         expect = question.expect or {}
         mentions, cites = expect.get("mentions", []), expect.get("cites", [])
         answer = answer.replace("\\_", "_")  # Markdown's escape
-        if not _UNSPACED.search(" ".join([*mentions, *cites, *expect.get("forbids", ())])):
-            answer = _UNSPACED.sub(" ", answer)
+        answer = _spaced(answer, [*self._unspaced_names, *mentions, *expect.get("forbids", ())])
         if claims := [claim for claim in expect.get("forbids", ()) if says(answer, claim)]:
             return Grade("FAIL", f"forbidden: {some(claims)}")
         if not mentions and not cites:
@@ -48,6 +49,13 @@ class Grader:
             return Grade("PASS", f"has all {len(found)} expected")
         earned = earned or [present for _, present in found]
         return Grade("PARTIAL" if 3 * sum(earned) >= len(earned) else "FAIL", "; ".join(faults))
+
+
+def _spaced(answer: str, phrases: list[str]) -> str:
+    """The answer with spaces for those letters, except where they are part of one of the phrases."""
+    kept = sorted((p for p in phrases if _UNSPACED.search(p) and p in answer), key=len, reverse=True)
+    pattern = "|".join([*map(re.escape, kept), f"({_UNSPACED.pattern})"])
+    return re.sub(pattern, lambda match: " " if match[1] else match[0], answer)
 
 
 def as_grade(result: object) -> Grade:

@@ -113,6 +113,14 @@ def test_unusual_paths_can_be_cited(path):
     assert grade(f"It is in `{path}:9`.", {"cites": [path]}).verdict == "PARTIAL"
 
 
+def test_chinese_in_a_real_path_or_an_expected_phrase_is_kept():
+    files = FILES | {"订单/计算api.py": "# 含税\n"}
+    assert grade(f"{GOOD}, used by 订单/计算api.py:1", files=files).verdict == "PASS"
+    expect = {"mentions": ["含税", "total"], "cites": ["订单/计算api.py"]}
+    assert grade("它是含税的total见订单/计算api.py中", expect, files=files).verdict == "PASS"
+    assert grade(f"{GOOD}, used by 订单/计算api.py:9", files=files).verdict == "PARTIAL"
+
+
 def test_a_forbidden_claim_fails_and_no_expectation_is_ungraded():
     assert (
         grade(GOOD + ", and it is\nthread safe", CALLERS | {"forbids": ["is thread safe"]}).verdict == "FAIL"
