@@ -1,5 +1,6 @@
 """The three ways in which things go wrong: bad input, a broken pair, and a session that ran out."""
 
+import re
 import traceback
 from collections.abc import Sequence
 from typing import ClassVar, Literal, Self
@@ -58,6 +59,13 @@ class BudgetSpent(Exception):
 
 class ContextOverflow(BudgetSpent):
     outcome = "context_overflow"
+    # Providers have no common code for a context overflow, so it is known by their wordings.
+    WORDINGS = re.compile(
+        r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
+        r"|(?:maximum|range of)(?: allowed)? (?:model|prompt|input) length|input token count"
+        r"|model token limit|reduce the length of the messages|`inputs` (?:tokens|must have)",
+        re.IGNORECASE,
+    )
 
 
 def describe(error: BaseException) -> str:

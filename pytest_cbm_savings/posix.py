@@ -6,7 +6,7 @@ import signal
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,6 +27,20 @@ def others_can_replace(directory: Path) -> bool:
     status = directory.stat()
     sticky_for_root = status.st_uid == 0 and status.st_mode & stat.S_ISVTX
     return bool(status.st_mode & stat.S_IWOTH) and not sticky_for_root
+
+
+def interrupt_group(leader: int) -> None:
+    _signal_group(leader, signal.SIGINT)
+
+
+def kill_group(leader: int) -> None:
+    _signal_group(leader, signal.SIGKILL)
+
+
+def _signal_group(leader: int, number: int) -> None:
+    # macOS refuses to signal a group that has only zombies left.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)
 
 
 def memory_bytes() -> int:

@@ -1,8 +1,8 @@
 """The frozen records that every other module exchanges, and that the run directory holds."""
 
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, NotRequired, TypedDict, get_args
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar, get_args
 
 Condition = Literal["graph", "baseline"]
 Window = Literal["full_session", "answering"]
@@ -70,7 +70,10 @@ class Grade:
         return SCORES.get(self.verdict)
 
 
-def total_of(counts: Iterable[int | None]) -> int | None:
+Number = TypeVar("Number", int, float)
+
+
+def total_of(counts: Iterable[Number | None]) -> Number | None:
     """A sum that is N/A if there is nothing to add or any part is N/A."""
     parts = list(counts)
     known = [part for part in parts if part is not None]
@@ -89,6 +92,13 @@ class Usage:
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+    # What it would cost if all input had the plain price, with no cache reads or writes.
+    uncached_cost_usd: float | None = None
+
+
+def added_up(parts: Sequence[Usage]) -> Usage:
+    return Usage(*(total_of(getattr(part, f.name) for part in parts) for f in fields(Usage)))
 
 
 @dataclass(frozen=True)
@@ -234,6 +244,11 @@ class AgentInfo:
     endpoint: str | None = None
     tokenizer: str | None = None
     request_options: dict[str, Any] = field(default_factory=dict)
+    # Where costs come from, and the user's own prices, which come first.
+    price_source: str | None = None
+    prices: dict[str, dict[str, float]] = field(default_factory=dict)
+    # What the client cannot guarantee, for every report to say.
+    caveats: tuple[str, ...] = ()
 
     @property
     def probe(self) -> bool:

@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
 # Shorter values are placeholders such as "none", and replacing them would garble ordinary text.
@@ -25,13 +24,17 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-class Redactor:
-    """Replaces the environment's secrets, as they were when it was made, in text and in JSON values."""
+def secrets_in(environment: Mapping[str, str]) -> list[str]:
+    urls = (value for name, value in environment.items() if name.endswith("_BASE_URL"))
+    passwords = [found[1] for url in urls if (found := re.search(r"//[^/:]*:([^/]*)@", url))]
+    return [value.strip() for name, value in environment.items() if is_secret(name)] + passwords
 
-    def __init__(self) -> None:
-        secrets = {value.strip() for name, value in os.environ.items() if is_secret(name)}
-        for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
-            secrets.add(urlsplit(os.environ.get(name, "")).password or "")
+
+class Redactor:
+    """Replaces secrets in text and in JSON values: by default the environment's, as they are now."""
+
+    def __init__(self, secrets: Iterable[str] | None = None) -> None:
+        secrets = set(secrets_in(os.environ) if secrets is None else secrets)
         self._secrets = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def text(self, text: str) -> str:

@@ -7,12 +7,13 @@ from typing import Any
 import anthropic
 
 from ..errors import InputError
-from ..records import AgentInfo, ToolResult, Usage, total_of
+from ..records import AgentInfo, ToolResult
 from ..redaction import public_url
 from ..spec.settings import Settings
-from .api import count, post, unreadable
+from .api import post, unreadable
 from .protocol import Reply, ToolCall
 from .session import Session
+from .usage import anthropic_usage
 
 DEFAULT_MAX_OUTPUT_TOKENS = 16_000
 _CACHE = {"cache_control": {"type": "ephemeral"}}
@@ -87,22 +88,5 @@ class _Conversation:
         if blocks:
             self._messages.append({"role": "assistant", "content": blocks})
         stop = reply.get("stop_reason")
-        usage, model = normalise(reply.get("usage")), reply.get("model")
+        usage, model = anthropic_usage(reply.get("usage")), reply.get("model")
         return Reply(text, calls, usage, model, stop == "max_tokens", stop == "model_context_window_exceeded")
-
-
-def normalise(usage: object) -> Usage:
-    """Anthropic counts cached tokens outside `input_tokens`, and thinking inside `output_tokens`."""
-    read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
-    prompt = total_of([count(usage, "input_tokens"), read or 0, written or 0]) or None
-    output = count(usage, "output_tokens")
-    if prompt is None:
-        return Usage(output_tokens=output or None)
-    return Usage(
-        input_tokens=prompt,
-        output_tokens=output,
-        total_tokens=total_of([prompt, output]),
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-        reasoning_tokens=count(usage, "output_tokens_details", "thinking_tokens"),
-    )

@@ -1,4 +1,4 @@
-"""What the two API providers share: one request with its retries, and reading a count."""
+"""What the two API providers share: one request with its retries."""
 
 import asyncio
 import json
@@ -11,15 +11,9 @@ from typing import Any
 
 from ..errors import ApiFailure, ContextOverflow
 from .session import Session
+from .usage import count
 
 _LONGEST_WAIT = 120
-# Providers have no common code for a context overflow, so it is known by their wordings.
-_OVERFLOW = re.compile(
-    r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
-    r"|(?:maximum|range of)(?: allowed)? (?:model|prompt|input) length|input token count|model token limit"
-    r"|reduce the length of the messages|`inputs` (?:tokens|must have)",
-    re.IGNORECASE,
-)
 
 
 async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, object], session: Session) -> Any:
@@ -49,7 +43,7 @@ async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, objec
             status, problem, asked = None, f"{error} {error.__cause__ or ''}".strip(), ""
         except ValueError as error:
             raise ApiFailure(f"the reply is not JSON: {error}") from error
-        if status in (400, 413, 422, 500) and _OVERFLOW.search(problem):
+        if status in (400, 413, 422, 500) and ContextOverflow.WORDINGS.search(problem):
             raise ContextOverflow(problem)
         passing = status is None or status in (408, 409, 429) or status >= 500
         passing = passing and "insufficient_quota" not in problem
@@ -61,15 +55,6 @@ async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, objec
         wait = min(float(asked) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked) else backoff, _LONGEST_WAIT)
         session.extend_deadline(time.perf_counter() - started + wait)
         await asyncio.sleep(wait)
-
-
-def count(usage: object, *path: str) -> int | None:
-    """A token count from a reply's usage, or `None` if it is absent, null or not a count."""
-    for key in path:
-        usage = usage.get(key) if isinstance(usage, dict) else None
-    if type(usage) is float and usage.is_integer():
-        usage = int(usage)
-    return usage if type(usage) is int and usage >= 0 else None
 
 
 def unreadable(reply: object) -> ApiFailure:

@@ -6,12 +6,15 @@ from functools import partial
 from ..concurrency import call_user_code
 from ..errors import BudgetSpent, ClientFailure, InfrastructureError, describe
 from ..records import AgentInfo
+from .instructions import OWN_FILE_TOOLS
 from .session import Session
 
 MAX_GRACE = 60
 
 
 class CustomAgent:
+    baseline = OWN_FILE_TOOLS
+
     def __init__(self, hook: Callable[[Session], object], client: str, model: str | None) -> None:
         self.info = AgentInfo(name="custom", model=model, client=client)
         self._hook = hook

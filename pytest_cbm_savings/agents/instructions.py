@@ -1,9 +1,17 @@
 """The part of the system prompt that differs by condition. Each names only the tools that it has."""
 
-BASELINE = (
-    "Explore the repository with list_files, grep and read_file. Search first, then read only the lines "
-    "that you need. Make independent calls in the same turn."
-)
+from ..records import ConditionInfo
+from .files.tools import SPECS
+
+
+def for_files(tools: str) -> str:
+    return (
+        f"Explore the repository with {tools}. Search first, then read only the lines "
+        "that you need. Make independent calls in the same turn."
+    )
+
+
+OWN_FILE_TOOLS = ConditionInfo(for_files("list_files, grep and read_file"), SPECS)
 
 
 def for_graph(project: str) -> str:

@@ -2,29 +2,38 @@
 
 import asyncio
 import time
-from dataclasses import fields
+from collections.abc import Callable
+from dataclasses import replace
 
 from ..errors import BudgetSpent, ContextOverflow
-from ..records import ToolResult, Usage, Window, total_of
+from ..records import ToolResult, Usage, Window, added_up
+from .instructions import OWN_FILE_TOOLS
 from .protocol import Model, Reply
 from .session import Session
 
+# Adds the cost to one request's usage, given the model that answered.
+Pricing = Callable[[Usage, str | None], Usage]
+
 
 class LoopAgent:
-    def __init__(self, model: Model) -> None:
+    baseline = OWN_FILE_TOOLS
+
+    def __init__(self, model: Model, priced: Pricing = lambda usage, _: usage) -> None:
         self.info = model.info
         self._model = model
+        self._priced = priced
 
     async def run(self, session: Session) -> str:
-        return await _Loop(session, self._model).run()
+        return await _Loop(session, self._model, self._priced).run()
 
     async def close(self) -> None:
         await self._model.close()
 
 
 class _Loop:
-    def __init__(self, session: Session, model: Model) -> None:
+    def __init__(self, session: Session, model: Model, priced: Pricing) -> None:
         self._session = session
+        self._priced = priced
         self._conversation = model.converse(session)
         self._replies: list[Reply] = []
         self._tokens = 0
@@ -59,6 +68,7 @@ class _Loop:
         if len(self._replies) >= budget.max_turns:
             raise BudgetSpent(f"no answer within max-turns = {budget.max_turns}")
         reply = await self._conversation.reply()
+        reply = replace(reply, usage=self._priced(reply.usage, reply.model))
         self._replies.append(reply)
         self._tokens += reply.usage.total_tokens or 0
         calls = [vars(call) for call in reply.calls]
@@ -76,7 +86,7 @@ class _Loop:
         return reply
 
     def _record(self, window: Window, replies: list[Reply], seconds: float) -> None:
-        counts = {f.name: total_of(getattr(r.usage, f.name) for r in replies) for f in fields(Usage)}
+        counts = dict(vars(added_up([reply.usage for reply in replies])))
         counts["tool_calls"] = sum(len(reply.calls) for reply in replies)
         counts["wall_time_ms"] = round(1000 * seconds)
         self._session.record_usage(window, **counts)

@@ -9,12 +9,13 @@ from typing import Any
 import openai
 
 from ..errors import ApiFailure, InputError
-from ..records import AgentInfo, ToolResult, Usage, total_of
+from ..records import AgentInfo, ToolResult
 from ..redaction import public_url
 from ..spec.settings import Settings
-from .api import count, post, unreadable
+from .api import post, unreadable
 from .protocol import Reply, ToolCall
 from .session import Session
+from .usage import openai_usage
 
 _SERVER_FAULTS = ("error", "abort", "insufficient_system_resource")
 
@@ -75,7 +76,7 @@ class _Conversation:
             raise ApiFailure(f"the server broke its reply off: {reason}")
         # The message goes back whole: some servers need their reasoning fields and signatures returned.
         self._messages.append({"content": text} | {key: value for key, value in message.items() if value})
-        usage = normalise(reply.get("usage"))
+        usage = openai_usage(reply.get("usage"))
         return Reply(_without_thoughts(text), calls, usage, reply.get("model"), reason == "length")
 
 
@@ -93,33 +94,3 @@ def _tool_call(call: dict[str, Any]) -> ToolCall:
     with suppress(ValueError, RecursionError):
         arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
     return ToolCall(call.get("id", ""), str(call["function"]["name"]), arguments)
-
-
-def normalise(usage: object) -> Usage:
-    # No request has an empty prompt, so a zero there means that the server did not count.
-    prompt = count(usage, "prompt_tokens") or None
-    output, total = count(usage, "completion_tokens"), count(usage, "total_tokens")
-    reasoning = count(usage, "completion_tokens_details", "reasoning_tokens")
-    if prompt is None:
-        output = output or None
-        only_a_total = output is None and count(usage, "prompt_tokens") is None
-        return Usage(output_tokens=output, total_tokens=(total or None) if only_a_total else None)
-    read = count(usage, "prompt_tokens_details", "cached_tokens")
-    written = count(usage, "prompt_tokens_details", "cache_write_tokens")
-    # Some servers count cache reads or reasoning apart. The part then exceeds its whole, or the total does.
-    if read is not None and read > prompt:
-        prompt += read
-    if total is not None and total > prompt + (output or 0):
-        output = total - prompt
-    if output is not None and reasoning is not None and reasoning > output:
-        output += reasoning
-    if (read or 0) + (written or 0) > prompt:
-        written = None
-    return Usage(
-        input_tokens=prompt,
-        output_tokens=output,
-        total_tokens=total_of([prompt, output]),
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-        reasoning_tokens=reasoning,
-    )

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..records import AgentInfo, ToolResult, Usage
+from ..records import AgentInfo, ConditionInfo, ToolResult, Usage
 from .session import Session
 
 
 class Agent(Protocol):
     info: AgentInfo
+    baseline: ConditionInfo
 
     async def run(self, session: Session) -> str:
         """Answer the session's question, and record its usage even when cancelled or failing."""

@@ -1,13 +1,15 @@
 """Makes the agent that the settings name. Each SDK is slow to import, so it loads only when chosen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import InputError
-from ..spec.settings import Settings
+from ..spec.settings import SAVINGS_GATES, Settings
+from ..worktrees.frozen import FrozenWorktrees
+from .clients import CLIENTS, client_class
 from .custom import CustomAgent
 from .loop import LoopAgent
-from .protocol import Agent
+from .protocol import Agent, Model
 from .session import Session
 
 
@@ -19,27 +21,55 @@ class ClientHook:
     implementations: tuple[str, ...]
 
 
-def select_agent(settings: Settings, hook: ClientHook) -> Agent:
+def instruction_files(settings: Settings) -> tuple[str, ...]:
+    """Patterns of the repository's files that the agent would send to its model, whatever it is told."""
+    name = (settings.agent or "").partition(":")[0]
+    return client_class(name).instruction_files if name in CLIENTS else ()
+
+
+def select_agent(settings: Settings, hook: ClientHook, frozen: FrozenWorktrees) -> Agent:
     if not settings.agent and not hook.implementations:
         raise InputError(
-            "No agent is chosen. Pass --cbm-agent=openai:MODEL or anthropic:MODEL, or --cbm-agent=probe "
-            "for a free run without a model."
+            f"No agent is chosen. Pass --cbm-agent={', '.join(CLIENTS)}, openai:MODEL or anthropic:MODEL, "
+            "or --cbm-agent=probe for a free run without a model."
         )
     name, _, model = (settings.agent or "custom").partition(":")
     match name:
         case "probe":
             from .probe.model import ProbeModel
 
+            _refuse_cost_gates(settings, "the probe costs nothing")
             return LoopAgent(ProbeModel(settings.tokenizer))
         case "openai":
             from .openai_chat import OpenAIModel
 
-            return LoopAgent(OpenAIModel(model, settings))
+            return _priced_loop(OpenAIModel(model, settings), settings)
         case "anthropic":
             from .anthropic_messages import AnthropicModel
 
-            return LoopAgent(AnthropicModel(model, settings))
+            return _priced_loop(AnthropicModel(model, settings), settings)
+        case _ if name in CLIENTS:
+            from .clients.agent import ClientAgent
+
+            return ClientAgent(client_class(name)(model or None, settings), settings, frozen)
     if len(hook.implementations) != 1:
         found = ", ".join(hook.implementations) or "none"
         raise InputError(f"A custom agent needs exactly one pytest_cbm_run_session hook. Found: {found}.")
     return CustomAgent(hook.call, f"pytest_cbm_run_session in {hook.implementations[0]}", model or None)
+
+
+def _priced_loop(model: Model, settings: Settings) -> Agent:
+    from .prices import LIBRARY, Prices
+
+    name = model.info.model or ""
+    prices = Prices(settings.prices, name, model.info.endpoint)
+    if not prices.knows(name):
+        _refuse_cost_gates(settings, f"{LIBRARY} has no price for {name}. Give one in the `prices` setting")
+    model.info = replace(model.info, price_source=f"the list prices in {LIBRARY}", prices=settings.prices)
+    return LoopAgent(model, prices.priced)
+
+
+def _refuse_cost_gates(settings: Settings, why: str) -> None:
+    for name in settings.gates:
+        if SAVINGS_GATES.get(name, "").endswith("cost"):
+            raise InputError(f"The gate {name} could never pass: {why}.")

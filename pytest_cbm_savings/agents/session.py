@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any
 
 from ..errors import BudgetSpent, ClientFailure, InfrastructureError, IsolationBreach
 from ..records import (
@@ -73,15 +74,21 @@ class Session:
         """Run one of the condition's tools within the output budget. Any other is refused and counted."""
         if self._tally.ended or self.timed_out:
             raise BudgetSpent("the session is over")
-        offered = [tool.name for tool in self.tools]
-        if name not in offered or not _sendable(arguments):
-            self.record_tool_call(name, arguments, refused=True)
+        self.record_tool_call(name, arguments, refused=not self._accepts(name, arguments))
+        return await self.serve_tool(name, arguments)
+
+    def _accepts(self, name: str, arguments: object) -> bool:
+        return any(name == tool.name for tool in self.tools) and _sendable(arguments)
+
+    async def serve_tool(self, name: str, arguments: Any) -> ToolResult:
+        """`call_tool` for a client whose own log is the record of its calls."""
+        if not self._accepts(name, arguments):
+            offered = [tool.name for tool in self.tools]
             unknown = f"There is no tool {name!r}. Available: {', '.join(offered)}."
             result = ToolResult(
                 "The arguments must be a valid JSON object." if name in offered else unknown, True
             )
         else:
-            self.record_tool_call(name, arguments)
             try:
                 result = await self._run_tool(name, dict(arguments))
             except InfrastructureError as error:
@@ -131,6 +138,8 @@ class Session:
         cache_read_tokens: int | None = None,
         cache_write_tokens: int | None = None,
         reasoning_tokens: int | None = None,
+        cost_usd: float | None = None,
+        uncached_cost_usd: float | None = None,
     ) -> None:
         """Report one window that the client measured itself, once. What is left out is N/A.
 
@@ -145,6 +154,8 @@ class Session:
             cache_read_tokens,
             cache_write_tokens,
             reasoning_tokens,
+            cost_usd,
+            uncached_cost_usd,
         )
         if window not in WINDOWS:
             raise self._reject(f"a window is {' or '.join(WINDOWS)}, not {window!r}")
@@ -167,12 +178,16 @@ class Session:
         if (when := self._deadline.when()) is not None and not self.timed_out:
             self._deadline.reschedule(when + seconds)
 
+    def fail(self, failure: InfrastructureError) -> None:
+        """Exclude the pair, however the session itself ends."""
+        self._tally.failure = failure
+
     def _reject(self, problem: str) -> ClientFailure:
         self._tally.failure = failure = ClientFailure(problem)
         return failure
 
 
-def _sendable(arguments: object) -> TypeGuard[Mapping[str, Any]]:
+def _sendable(arguments: object) -> bool:
     """Half of a surrogate pair is valid JSON, but cannot be sent as UTF-8."""
     text = json.dumps(arguments, ensure_ascii=False, default=str)
     return isinstance(arguments, Mapping) and text == encodable(text)
@@ -180,8 +195,9 @@ def _sendable(arguments: object) -> TypeGuard[Mapping[str, Any]]:
 
 def _contradiction(usage: Usage) -> str | None:
     for name, count in vars(usage).items():
-        if count is not None and (type(count) is not int or count < 0):
-            return f"{name} must be a whole number from 0 up, or None, not {count!r}"
+        kinds, what = ((int, float), "number") if name.endswith("_usd") else ((int,), "whole number")
+        if count is not None and not (type(count) in kinds and 0 <= count < math.inf):
+            return f"{name} must be a {what} from 0 up, or None, not {count!r}"
     parts = [count for count in (usage.input_tokens, usage.output_tokens) if count is not None]
     total = usage.total_tokens
     if total is not None and (sum(parts) > total or (len(parts) == 2 and sum(parts) != total)):

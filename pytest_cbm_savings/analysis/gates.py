@@ -66,7 +66,7 @@ def _measure(name: str, evidence: Evidence, earlier: list[Gate]) -> tuple[float 
         case "min-pairs":
             return evidence.pairs, None
     window = evidence.full_session
-    comparison = window.tokens if name == "min-token-reduction" else window.tool_calls
+    comparison = getattr(window, SAVINGS_GATES[name])
     return comparison.reduction_pct, _savings_obstacle(comparison, evidence, earlier)
 
 
@@ -90,5 +90,5 @@ def _savings_obstacle(comparison: Comparison, evidence: Evidence, earlier: list[
     if evidence.graph_never_called:
         return "the graph was never called"
     if comparison.pairs < evidence.pairs:
-        return f"only {comparison.pairs} of {evidence.pairs} pairs report this count on both sides"
+        return f"only {comparison.pairs} of {evidence.pairs} pairs report this on both sides"
     return None

@@ -6,20 +6,28 @@ from typing import Self
 
 from ..records import Pair, Usage, Window
 
+# Each measure, with its field in a usage record.
+MEASURES = {
+    "tokens": "total_tokens",
+    "tool_calls": "tool_calls",
+    "cost": "cost_usd",
+    "uncached_cost": "uncached_cost_usd",
+}
+
 
 @dataclass(frozen=True)
 class Comparison:
     """One measure over the pairs in which both sides report it."""
 
     pairs: int
-    baseline: int | None
-    graph: int | None
+    baseline: float | None
+    graph: float | None
     reduction_pct: float | None
     ratio: float | None
     ratio_interval: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, counts: Iterable[tuple[int | None, int | None]]) -> Self:
+    def of(cls, counts: Iterable[tuple[float | None, float | None]]) -> Self:
         """`counts` holds (baseline, graph) for each pair."""
         paired = [
             (baseline, graph) for baseline, graph in counts if baseline is not None and graph is not None
@@ -36,6 +44,8 @@ class Savings:
     pairs: int
     tokens: Comparison
     tool_calls: Comparison
+    cost: Comparison
+    uncached_cost: Comparison
 
 
 @dataclass(frozen=True)
@@ -49,11 +59,11 @@ def _savings(pairs: Iterable[Pair], window: Window) -> Savings:
         for pair in pairs
         if window in pair.baseline.usage and window in pair.graph.usage
     ]
-    return Savings(
-        len(both),
-        Comparison.of((baseline.total_tokens, graph.total_tokens) for baseline, graph in both),
-        Comparison.of((baseline.tool_calls, graph.tool_calls) for baseline, graph in both),
-    )
+    comparisons = {
+        name: Comparison.of((getattr(baseline, field), getattr(graph, field)) for baseline, graph in both)
+        for name, field in MEASURES.items()
+    }
+    return Savings(len(both), **comparisons)
 
 
 def window_savings(pairs: Sequence[Pair], window: Window) -> WindowSavings:

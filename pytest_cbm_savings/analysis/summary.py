@@ -8,6 +8,7 @@ from ..records import (
     CONDITIONS,
     DIMENSIONS,
     WINDOWS,
+    AgentInfo,
     Condition,
     Pair,
     Replacement,
@@ -16,7 +17,7 @@ from ..records import (
 )
 from .gates import Evidence, Gate, judge
 from .quality import Quality, quality_of
-from .savings import WindowSavings, window_savings
+from .savings import MEASURES, WindowSavings, window_savings
 from .verdict import Verdict, verdict_on
 
 
@@ -36,6 +37,8 @@ class Scope:
     model: str | None
     answered_by: list[str]
     client: str
+    caveats: list[str]
+    prices: str | None
     probe: bool
     tokenizer: str | None
     cbm_version: str
@@ -73,6 +76,8 @@ class Side:
     graph_calls: int | None
     tokens: dict[Window, int | None]
     tool_calls: dict[Window, int | None]
+    cost: dict[Window, float | None]
+    uncached_cost: dict[Window, float | None]
 
 
 @dataclass(frozen=True)
@@ -169,6 +174,8 @@ def _scope(run: Run, counted: list[Pair]) -> Scope:
         model=manifest.agent.model,
         answered_by=sorted({name for pair in counted for s in pair.sessions.values() for name in s.models}),
         client=manifest.agent.client,
+        caveats=list(manifest.agent.caveats),
+        prices=_price_sources(manifest.agent),
         probe=manifest.agent.probe,
         tokenizer=manifest.agent.tokenizer,
         cbm_version=manifest.cbm.version,
@@ -179,6 +186,11 @@ def _scope(run: Run, counted: list[Pair]) -> Scope:
         aggregation=manifest.aggregation,
         grader=manifest.grader,
     )
+
+
+def _price_sources(agent: AgentInfo) -> str | None:
+    own = f"your prices for {', '.join(agent.prices)}, else " * bool(agent.prices)
+    return agent.price_source and own + agent.price_source
 
 
 def _index_time(run: Run) -> IndexTime:
@@ -203,6 +215,8 @@ def _side(pair: Pair, condition: Condition) -> Side:
         score=session.score,
         why=session.grade.reason,
         graph_calls=session.graph_calls,
-        tokens={window: usage.total_tokens for window, usage in session.usage.items()},
-        tool_calls={window: usage.tool_calls for window, usage in session.usage.items()},
+        **{
+            name: {window: getattr(usage, field) for window, usage in session.usage.items()}
+            for name, field in MEASURES.items()
+        },
     )

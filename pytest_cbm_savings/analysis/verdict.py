@@ -14,6 +14,20 @@ class Verdict:
 
 
 def verdict_on(manifest: Manifest, evidence: Evidence, gates: list[Gate]) -> Verdict:
+    verdict = _on_tokens(manifest, evidence, gates)
+    window = evidence.full_session
+    # Cached input is cheap and output is dear, so cost can go the other way.
+    if (cost := window.cost.reduction_pct) is None or window.cost.pairs != window.tokens.pairs:
+        return verdict
+    change = f"{_size(cost)} {'lower' if cost > 0 else 'higher'}" if cost else "the same"
+    return Verdict(verdict.kind, f"{verdict.text} Cost as billed was {change}.")
+
+
+def _size(percent: float) -> str:
+    return f"{abs(percent):.1f}%" if abs(percent) >= 0.05 else "under 0.1%"
+
+
+def _on_tokens(manifest: Manifest, evidence: Evidence, gates: list[Gate]) -> Verdict:
     tokens = evidence.full_session.tokens
     if tokens.reduction_pct is None:
         cause = "no pair has token counts to compare" if evidence.pairs else "no pair was validly measured"
@@ -21,7 +35,7 @@ def verdict_on(manifest: Manifest, evidence: Evidence, gates: list[Gate]) -> Ver
 
     subject = "the stand-in (not CBM)" if manifest.cbm.stand_in else "CBM"
     user = "the probe (not a model)" if manifest.agent.probe else "the agent"
-    size = f"{abs(tokens.reduction_pct):.1f}%" if abs(tokens.reduction_pct) >= 0.05 else "under 0.1%"
+    size = _size(tokens.reduction_pct)
     planned = len(manifest.pairs)
     sample = f"{tokens.pairs} of {planned}" if tokens.pairs < planned else f"{planned}"
     over = f"over {sample} {'pair' if planned == 1 else 'pairs'}"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import DeadServer
+from ..mirrors import mirror
 from ..worktrees.environment import NO_USER_CONFIG
 from .binary import Binary, run_command
 from .connection import Connection, McpServer
@@ -42,23 +43,12 @@ class PrivateServer:
 
     def set_up(self) -> None:
         (self._home / ".rt").mkdir(mode=0o700, exist_ok=True)
-        self._mirror_home()
+        # CBM reads ~/.gitconfig itself, and leaves what the user ignores globally out of the graph.
+        mirror(Path(os.path.expanduser("~")), self._home / ".home", hide=(".gitconfig", ".git"))
         if not self._binary.stand_in:
             # A release opens its web UI on a fixed port in any new cache.
             for key in ("ui_enabled", "auto_watch"):
                 run_command([*self._binary.command, "config", "set", key, "false"], self._own.env, self._home)
-
-    def _mirror_home(self) -> None:
-        """CBM reads ~/.gitconfig itself, and leaves what the user ignores globally out of the graph.
-
-        Launchers and version managers need the rest of the home directory, so only that file is hidden.
-        """
-        mirror, real = self._home / ".home", Path(os.path.expanduser("~"))
-        mirror.mkdir(exist_ok=True)
-        with suppress(OSError):
-            for entry in real.iterdir():
-                if entry.name not in (".gitconfig", ".git"):
-                    (mirror / entry.name).symlink_to(entry)
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import InputError
-from . import report
+from . import report, usage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,7 +15,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="cbm-savings", description="Work with runs of pytest --cbm-sha=REV."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    report.add_to(parser.add_subparsers(required=True, metavar="COMMAND"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in (report, usage):
+        command.add_to(commands)
     options = parser.parse_args(arguments)
     try:
         return int(options.run(options))

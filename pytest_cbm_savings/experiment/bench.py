@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from ..agents.protocol import Agent
-from ..agents.selection import ClientHook, select_agent
+from ..agents.selection import ClientHook, instruction_files, select_agent
 from ..agents.session import Session
 from ..cbm.binary import Binary, find_command, identify
 from ..cbm.symbols import chosen_symbols, named_symbols
@@ -63,7 +63,7 @@ class Bench:
         binary = identify(find_command(settings.binary), scratch)
         repository = PrivateRepository.create(origin, scratch / _PRIVATE_REPOSITORY)
         cleanup.callback(repository.close)
-        withheld = withheld_files(repository, settings.withhold)
+        withheld = withheld_files(repository, settings.withhold, instruction_files(settings))
         frozen = FrozenWorktrees(scratch, repository, origin.info.name, withheld)
         if problems := ground_truth_problems(plan.declared, frozen):
             raise InputError.listing(problems)
@@ -71,7 +71,7 @@ class Bench:
             symbols = named_symbols(settings.symbols, frozen.source, settings.places["symbols"])
         else:
             symbols = chosen_symbols(frozen.source, python_only=binary.stand_in)
-        agent = _agent(settings, plan, client, cleanup)
+        agent = _agent(settings, plan, client, frozen, cleanup)
         await _freeze(frozen)
 
         directory = _create_directory(settings, origin)
@@ -98,8 +98,7 @@ class Bench:
             graphs.symbols,
             graph.preflight.skipped_files,
         )
-        info = replace(agent.info, request_options=Redactor().value(agent.info.request_options))
-        manifest = make_manifest(settings, plan, origin.info, withheld, cbm, tools, info)
+        manifest = make_manifest(settings, plan, origin.info, withheld, cbm, tools, agent)
         directory.write_manifest(manifest)
         write_record(scratch / "invitation.json", _Invitation(str(directory.path), binary), durable=False)
         return cls(manifest, directory, frozen, graphs, agent)
@@ -124,16 +123,20 @@ class Bench:
             settings, invitation.binary, frozen, directory, manifest.cbm.symbols, candidates=False
         )
         cleanup.push_async_callback(graphs.close)
-        agent = _agent(settings, plan, client, cleanup)
+        agent = _agent(settings, plan, client, frozen, cleanup)
         if agent.info.endpoint != manifest.agent.endpoint:
             raise InputError(f"This worker would use {agent.info.endpoint}, not the manifest's endpoint.")
         return cls(manifest, directory, frozen, graphs, agent)
 
 
 def _agent(
-    settings: Settings, plan: Plan, client: Callable[[Session], object], cleanup: AsyncExitStack
+    settings: Settings,
+    plan: Plan,
+    client: Callable[[Session], object],
+    frozen: FrozenWorktrees,
+    cleanup: AsyncExitStack,
 ) -> Agent:
-    agent = select_agent(settings, ClientHook(client, plan.hooks["pytest_cbm_run_session"]))
+    agent = select_agent(settings, ClientHook(client, plan.hooks["pytest_cbm_run_session"]), frozen)
     cleanup.push_async_callback(agent.close)
     return agent
 

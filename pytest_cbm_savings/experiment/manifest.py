@@ -3,15 +3,15 @@
 import hashlib
 import os
 import platform
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from .. import __version__, posix
 from ..agents import instructions
-from ..agents.files.tools import SPECS
+from ..agents.protocol import Agent
 from ..records import (
     CONDITIONS,
     RUN_FORMAT,
-    AgentInfo,
     CbmInfo,
     Condition,
     ConditionInfo,
@@ -20,6 +20,7 @@ from ..records import (
     RepositoryInfo,
     ToolSpec,
 )
+from ..redaction import Redactor
 from ..spec.settings import Settings
 from ..store.directory import FORMAT_VERSION
 from .plan import Plan
@@ -38,7 +39,7 @@ def make_manifest(
     withheld: tuple[str, ...],
     cbm: CbmInfo,
     graph_tools: tuple[ToolSpec, ...],
-    agent: AgentInfo,
+    agent: Agent,
 ) -> Manifest:
     graders = plan.hooks["pytest_cbm_grade"]
     return Manifest(
@@ -55,7 +56,7 @@ def make_manifest(
             "python": f"Python {platform.python_version()}",
         },
         cbm=cbm,
-        agent=agent,
+        agent=replace(agent.info, request_options=Redactor().value(agent.info.request_options)),
         system_prompt=settings.system_prompt,
         orientation=settings.orientation,
         budget=settings.budget,
@@ -77,6 +78,6 @@ def make_manifest(
         pairs=tuple(PlannedPair(*key, condition_order(settings.seed, *key)) for key in sorted(plan.pairs)),
         conditions={
             "graph": ConditionInfo(instructions.for_graph(cbm.project), graph_tools),
-            "baseline": ConditionInfo(instructions.BASELINE, SPECS),
+            "baseline": agent.baseline,
         },
     )

@@ -14,7 +14,11 @@ from .. import QUESTION_SUFFIXES, SETTINGS_TABLE
 _OPTIONS = {
     "sha": ("REV", str, "the commit to measure; without it, questions are skipped"),
     "repo": ("PATH", str, "the repository (default: the one that holds the settings, else the current one)"),
-    "agent": ("AGENT", str, "probe, openai:MODEL, anthropic:MODEL or custom[:MODEL]"),
+    "agent": (
+        "AGENT",
+        str,
+        "claude-code, codex, opencode, gemini, openai, anthropic, custom [:MODEL]; probe",
+    ),
     "binary": ("PATH", str, "the CBM executable (default: found on PATH), or 'builtin' for the stand-in"),
     "mode": ("MODE", str, "CBM's index mode: full (default), moderate or fast"),
     "replicates": ("N", int, "pairs for each question (default: 1)"),

@@ -10,8 +10,15 @@ from ..analysis.quality import SideQuality
 from ..analysis.savings import Comparison, Savings
 from ..analysis.summary import Summary
 from ..records import CONDITIONS, Window
+from ..spec.settings import SAVINGS_GATES
 
 T = TypeVar("T")
+_MEASURES = {
+    "tokens": "tokens",
+    "tool_calls": "tool calls",
+    "cost": "cost as billed",
+    "uncached_cost": "cost without cache",
+}
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,10 @@ def _figure(value: float | None, form: str = ",", unit: str = "") -> str:
     return "N/A" if value is None else f"{value:{form}}{unit}"
 
 
+def _dollars(value: float | None) -> str:
+    return "N/A" if value is None else f"${value:,.{2 if value >= 10 else 4}f}"
+
+
 def _plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
@@ -83,7 +94,9 @@ def gate_text(gate: Gate) -> str:
     value = next(
         text for text in shown if gate.value in (None, gate.threshold) or float(text) != gate.threshold
     )
-    line = f"{gate.name} = {gate.threshold:.15g}: measured {value}"
+    measure = SAVINGS_GATES.get(gate.name, "")
+    basis = f" ({_MEASURES[measure]})" if measure.endswith("cost") else ""
+    line = f"{gate.name} = {gate.threshold:.15g}{basis}: measured {value}"
     return f"{line}; {gate.reason}" if gate.reason else line
 
 
@@ -116,13 +129,15 @@ def _quality(summary: Summary) -> Iterator[str | Table]:
         yield f"Does not apply, and in no figure: {causes}."
 
 
-def _comparison_rows(savings: Savings, suffix: str = "") -> Iterator[list[str]]:
-    measures: dict[str, Comparison] = {"tokens": savings.tokens, "tool calls": savings.tool_calls}
-    for name, measure in measures.items():
-        counts = map(_figure, (measure.pairs, measure.baseline, measure.graph))
+def _comparison_rows(savings: Savings, priced: bool) -> Iterator[list[str]]:
+    for name, label in _MEASURES.items():
+        measure: Comparison = getattr(savings, name)
+        if name.endswith("cost") and not priced:
+            continue
         yield [
-            name + suffix,
-            *counts,
+            label,
+            _figure(measure.pairs),
+            *map(_dollars if name.endswith("cost") else _figure, (measure.baseline, measure.graph)),
             _figure(measure.reduction_pct, ".1f", "%"),
             _figure(measure.ratio, ".2f", "x"),
         ]
@@ -130,12 +145,12 @@ def _comparison_rows(savings: Savings, suffix: str = "") -> Iterator[list[str]]:
 
 def _savings(summary: Summary, window: Window, most_rows: int | None) -> Iterator[str | Table]:
     savings = summary.windows[window]
-    rows = list(_comparison_rows(savings))
+    columns, priced = ["pairs", "baseline", "graph", "reduction", "ratio"], not summary.scope.probe
+    yield Table(["total", *columns], list(_comparison_rows(savings, priced)))
     if idle := savings.pairs - savings.with_graph_calls.pairs:
-        rows += _comparison_rows(savings.with_graph_calls, ", where the graph was called")
-    yield Table(["total", "pairs", "baseline", "graph", "reduction", "ratio"], rows)
-    if idle:
         yield f"{_plural(idle, 'pair')} made no graph call."
+        rows = list(_comparison_rows(savings.with_graph_calls, priced))
+        yield Table(["where the graph was called", *columns], rows)
     if not summary.pairs:
         return
     pairs, rest = _first(summary.pairs, most_rows)
@@ -197,6 +212,9 @@ def _scope(summary: Summary) -> Iterator[str]:
             scope.answered_by not in ([], [scope.model])
         )
         yield f"Model: {scope.model or 'not stated'}{answered}. Client: {scope.client}."
+    yield from scope.caveats
+    if scope.prices:
+        yield f"Cost: in US dollars, from {scope.prices}. A subscription is not billed this way."
     server = "the stand-in" if scope.stand_in else "CBM"
     skipped = f" It could not index {_plural(scope.skipped_files, 'file')}." * bool(scope.skipped_files)
     yield f"Graph: {server} {scope.cbm_version}, mode {scope.mode}.{skipped}"

@@ -11,7 +11,13 @@ from ..records import Budget
 from .settings_file import SettingsFile
 
 BUILTIN = "builtin"
-SAVINGS_GATES = ("min-token-reduction", "min-tool-call-reduction")
+# Each savings gate, with the measure that it is about.
+SAVINGS_GATES = {
+    "min-token-reduction": "tokens",
+    "min-tool-call-reduction": "tool_calls",
+    "min-cost-reduction": "cost",
+    "min-uncached-cost-reduction": "uncached_cost",
+}
 SYSTEM_PROMPT = (
     "You answer questions about one code repository. Use your tools to check the source; do not answer "
     "from memory. Be concise. Name the symbols that answer the question, and cite each file by its path "
@@ -40,6 +46,7 @@ class Settings:
     symbols: tuple[str, ...] = ()
     tokenizer: str = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
     request_options: dict[str, Any] = field(default_factory=dict)
+    prices: dict[str, dict[str, float]] = field(default_factory=dict)
     cbm_env: dict[str, str | int | float] = field(default_factory=dict)
     index_timeout: float = 7200
     budget: Budget = field(default_factory=Budget)

@@ -47,7 +47,7 @@ class FrozenWorktrees:
         self.withheld = tuple(withheld)
         self.source = Source(repository.tree.keys() - withheld, self._read)
         self.on_replacement: Callable[[Replacement], None] = lambda _: None
-        self._scratch = scratch
+        self.scratch = scratch
         self._name = name
         self._slots = {condition: self._slot(condition, 1) for condition in CONDITIONS}
 
@@ -59,7 +59,7 @@ class FrozenWorktrees:
         return self.repository.read(target) if target in self.source.files else b""
 
     def _slot(self, condition: Condition, number: int) -> Slot:
-        home = self._scratch / f"{condition[0]}{number:02}"
+        home = self.scratch / f"{condition[0]}{number:02}"
         return Slot(condition, number, home, Worktree(home / self._name, self.repository.sha, self.withheld))
 
     async def current(self, condition: Condition) -> Slot:
@@ -70,7 +70,7 @@ class FrozenWorktrees:
             self._slots[condition] = self._slot(condition, slot.number + 1)
         if not slot.ready.exists():
             # Concurrent `git worktree add` commands race, so both conditions share the lock.
-            async with file_lock(self._scratch / "worktrees.lock"):
+            async with file_lock(self.scratch / "worktrees.lock"):
                 if not slot.ready.exists():
                     await self._create(slot)
         return slot

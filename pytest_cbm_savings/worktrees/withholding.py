@@ -15,7 +15,10 @@ _DIRECTORIES = {".codebase-memory", ".cbm-savings"}
 _PACKAGE = "pytest_cbm_savings"
 
 
-def withheld_files(repository: PrivateRepository, patterns: Sequence[str]) -> tuple[str, ...]:
+def withheld_files(
+    repository: PrivateRepository, patterns: Sequence[str], optional: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """Each of `patterns` must match a file, and the `optional` ones need not."""
     tree = repository.tree
     runs = tuple(
         path.removesuffix("manifest.json")
@@ -32,6 +35,8 @@ def withheld_files(repository: PrivateRepository, patterns: Sequence[str]) -> tu
     for path in repository.files_containing(["cbm_question", "pytest_cbm_"], ["*.py"]):
         if _holds_answers(repository.read(path)):
             withheld.add(path)
+    for pattern in optional:
+        withheld |= matching(list(tree), pattern)
     for pattern in patterns:
         if not (matched := matching(list(tree), pattern)):
             # A typing error would leave the answers in view.

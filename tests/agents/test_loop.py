@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pytest_cbm_savings.agents import anthropic_messages, openai_chat
 from pytest_cbm_savings.agents.session import CUT_NOTICE
+from pytest_cbm_savings.agents.usage import anthropic_usage, openai_usage
 
 from support.model_server import Fail, Say, competent
 from support.project import BAR
@@ -51,13 +51,13 @@ def test_anthropic_requests_mark_the_fixed_prefix_and_the_last_block_for_caching
     ("provider", "usage", "counts"),
     [
         (
-            openai_chat,
+            openai_usage,
             {"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": None},
             (9, 2, 11),
         ),
-        (openai_chat, {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 20}, (9, 11, 20)),
+        (openai_usage, {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 20}, (9, 11, 20)),
         (
-            openai_chat,
+            openai_usage,
             {
                 "prompt_tokens": 9,
                 "completion_tokens": 2,
@@ -65,10 +65,10 @@ def test_anthropic_requests_mark_the_fixed_prefix_and_the_last_block_for_caching
             },
             (9, 7, 16),
         ),
-        (openai_chat, {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}, (None, None, None)),
-        (openai_chat, {"prompt_tokens": 0, "completion_tokens": 4, "total_tokens": 4}, (None, 4, None)),
+        (openai_usage, {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}, (None, None, None)),
+        (openai_usage, {"prompt_tokens": 0, "completion_tokens": 4, "total_tokens": 4}, (None, 4, None)),
         (
-            openai_chat,
+            openai_usage,
             {
                 "prompt_tokens": 1,
                 "completion_tokens": 2,
@@ -78,7 +78,7 @@ def test_anthropic_requests_mark_the_fixed_prefix_and_the_last_block_for_caching
             (91, 2, 93),
         ),
         (
-            openai_chat,
+            openai_usage,
             {
                 "prompt_tokens": 9,
                 "completion_tokens": 2,
@@ -86,21 +86,21 @@ def test_anthropic_requests_mark_the_fixed_prefix_and_the_last_block_for_caching
             },
             (9, 2, 11),
         ),
-        (openai_chat, {"prompt_tokens": 9}, (9, None, None)),
-        (openai_chat, {"total_tokens": 9}, (None, None, 9)),
-        (openai_chat, {"prompt_tokens": -1, "completion_tokens": True}, (None, None, None)),
+        (openai_usage, {"prompt_tokens": 9}, (9, None, None)),
+        (openai_usage, {"total_tokens": 9}, (None, None, 9)),
+        (openai_usage, {"prompt_tokens": -1, "completion_tokens": True}, (None, None, None)),
         (
-            anthropic_messages,
+            anthropic_usage,
             {"input_tokens": 0, "cache_read_input_tokens": 8, "output_tokens": 2},
             (8, 2, 10),
         ),
-        (anthropic_messages, {"input_tokens": 3, "cache_read_input_tokens": None}, (3, None, None)),
-        (anthropic_messages, {"input_tokens": 0, "output_tokens": 0}, (None, None, None)),
-        (anthropic_messages, None, (None, None, None)),
+        (anthropic_usage, {"input_tokens": 3, "cache_read_input_tokens": None}, (3, None, None)),
+        (anthropic_usage, {"input_tokens": 0, "output_tokens": 0}, (None, None, None)),
+        (anthropic_usage, None, (None, None, None)),
     ],
 )
 def test_usage_is_normalised_and_what_is_absent_is_not_zero(provider, usage, counts):
-    found = provider.normalise(usage)
+    found = provider(usage)
     assert (found.input_tokens, found.output_tokens, found.total_tokens) == counts
 
 

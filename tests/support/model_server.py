@@ -1,43 +1,40 @@
-"""A scripted model on loopback, speaking OpenAI's and Anthropic's APIs, with a ledger of what it billed."""
+"""A scripted model on loopback, with a ledger of what it billed."""
 
 import json
 import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 
+from .dialects import Bill, Messages, dialect_of
 from .repository import RIGHT
 
 
 @dataclass
 class Request:
     body: dict
-    anthropic: bool
+    dialect: object
+    key: str = ""
 
     @property
     def tools(self):
-        return [tool.get("function", tool)["name"] for tool in self.body["tools"]]
+        return self.dialect.tools(self.body)
 
     @property
     def condition(self):
-        return "graph" if "search_graph" in self.tools else "baseline"
+        return "graph" if "search_graph" in self.system else "baseline"
 
     @property
     def system(self):
-        return self.body["system"][0]["text"] if self.anthropic else self.body["messages"][0]["content"]
+        return "".join(text or "" for role, text in self._parts() if role in ("system", "developer"))
 
     @property
     def project(self):
         return self.system.split('project "')[1].split('"')[0]
 
     def _parts(self):
-        """Each user prompt, reply and tool result, in order."""
-        for message in self.body["messages"]:
-            if self.anthropic and message["role"] == "user":
-                for block in message["content"]:
-                    yield ("user", block["text"]) if block["type"] == "text" else ("tool", block["content"])
-            else:
-                yield message["role"], message.get("content")
+        return list(self.dialect.parts(self.body))
 
     @property
     def prompts(self):
@@ -63,6 +60,8 @@ class Say:
     delay: float = 0
     stop: str | None = None
     change: dict = field(default_factory=dict)
+    extra_input: int = 0
+    unmetered: bool = False
 
 
 @dataclass
@@ -90,6 +89,7 @@ class ModelServer(ThreadingHTTPServer):
         self.script = script
         self.requests = []
         self.ledger = []
+        self._numbers = count(1)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -120,47 +120,26 @@ class ModelServer(ThreadingHTTPServer):
         if isinstance(said, Fail):
             return said.status, {"error": {"message": said.message}}, {"retry-after": said.retry_after}
         time.sleep(said.delay)
-        sent, written = size // 4, 7 + len(said.text) + 11 * len(said.calls)
+        sent, written = size // 4 + said.extra_input, 7 + len(said.text) + 11 * len(said.calls)
         self.ledger.append((request.condition, request.prompts[-1], sent, written, len(said.calls)))
-        reply = (_anthropic if request.anthropic else _openai)(said, sent, written)
-        return 200, {"model": request.body["model"], **reply, **said.change}, {}
+        reply = request.dialect.reply(request.body, said, Bill(next(self._numbers), sent, written))
+        return 200, _without_usage(reply) if said.unmetered else reply, {}
 
 
-def _openai(said, sent, written):
-    calls = [
-        {
-            "id": f"call_{index}",
-            "type": "function",
-            "function": {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)},
-        }
-        for index, (name, given) in enumerate(said.calls)
-    ]
-    message = {"role": "assistant", "content": said.text or None, "tool_calls": calls or None}
-    stop = said.stop or ("tool_calls" if calls else "stop")
-    usage = {
-        "prompt_tokens": sent,
-        "completion_tokens": written,
-        "total_tokens": sent + written,
-        "prompt_tokens_details": {"cached_tokens": sent // 2},
-        "completion_tokens_details": {"reasoning_tokens": 3},
-    }
-    return {"choices": [{"index": 0, "message": message, "finish_reason": stop}], "usage": usage}
+def _without_usage(reply):
+    """Anthropic's clients need the field, so there its counts are zero."""
+    if isinstance(reply, list):
+        return list(map(_without_usage, reply))
+    if not isinstance(reply, dict):
+        return reply
+    kept = {key: _without_usage(value) for key, value in reply.items() if not key.startswith("usage")}
+    anthropic = reply.get("type") in ("message", "message_delta") and "usage" in reply
+    return kept | {"usage": dict.fromkeys(reply["usage"], 0)} if anthropic else kept
 
 
-def _anthropic(said, sent, written):
-    blocks = [{"type": "text", "text": said.text}] * bool(said.text)
-    blocks += [
-        {"type": "tool_use", "id": f"toolu_{index}", "name": name, "input": given}
-        for index, (name, given) in enumerate(said.calls)
-    ]
-    usage = {
-        "input_tokens": sent - sent // 2 - 5,
-        "cache_read_input_tokens": sent // 2,
-        "cache_creation_input_tokens": 5,
-        "output_tokens": written,
-    }
-    stop = said.stop or ("tool_use" if said.calls else "end_turn")
-    return {"role": "assistant", "content": blocks, "stop_reason": stop, "usage": usage}
+def _streamed(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -169,14 +148,22 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         content = self.rfile.read(int(self.headers["content-length"]))
-        anthropic = {"/v1/messages": True, "/v1/chat/completions": False}[self.path]
-        has_key = self.headers["authorization"] or self.headers["x-api-key"]
-        has_version = self.headers["anthropic-version"] or not anthropic
-        if not (has_key and has_version and self.headers["content-type"] == "application/json"):
+        body = json.loads(content)
+        dialect = dialect_of(self.path, body)
+        key = self.headers["authorization"] or self.headers["x-api-key"] or self.headers["x-goog-api-key"]
+        has_version = self.headers["anthropic-version"] or not isinstance(dialect, Messages)
+        if not dialect:
+            status, reply, headers = 404, {"error": {"message": "no such path"}}, {}
+        elif not (key and has_version and self.headers["content-type"] == "application/json"):
             status, reply, headers = 400, {"error": {"message": "a header is missing"}}, {}
         else:
-            status, reply, headers = self.server.answer(Request(json.loads(content), anthropic), len(content))
-        data = json.dumps(reply).encode()
+            request = Request(body, dialect, key.removeprefix("Bearer "))
+            status, reply, headers = self.server.answer(request, len(content))
+        if isinstance(reply, list):
+            headers = {"content-type": "text/event-stream"}
+            data = "".join(map(_streamed, reply)).encode()
+        else:
+            data = json.dumps(reply).encode()
         self.send_response(status)
         for name, value in {
             "content-type": "application/json",

@@ -1,0 +1,140 @@
+"""A coding agent as the measured agent: one session in a directory of its own, counted and audited."""
+
+import asyncio
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from ...errors import ClientFailure, DeadServer, InfrastructureError, InputError
+from ...records import AgentInfo, ConditionInfo, ToolSpec
+from ...redaction import public_url
+from ...spec.settings import Settings
+from ...worktrees.frozen import FrozenWorktrees
+from ..instructions import for_files
+from ..prices import LIBRARY, Prices
+from ..session import Session
+from .audit import Audit
+from .bridge import Bridge
+from .costs import priced_parts
+from .dialogue import Dialogue
+from .launchers.client import Client
+from .withheld import Withheld
+
+
+class ClientAgent:
+    def __init__(self, client: Client, settings: Settings, frozen: FrozenWorktrees) -> None:
+        try:
+            client.prepare(frozen.scratch)
+        except (AttributeError, TypeError) as error:
+            raise InputError(
+                f"{client.reader.title}'s own settings have an unknown shape: {error}"
+            ) from error
+        self._client = client
+        self._scratch = frozen.scratch
+        self._withheld = Withheld(frozen)
+        self._prices = Prices(settings.prices, (client.model or "").split("/", 1)[-1], client.endpoint)
+        self.info = AgentInfo(
+            name=client.name,
+            model=client.model,
+            client=f"{client.reader.title} {client.version}",
+            endpoint=client.endpoint and public_url(client.endpoint),
+            request_options=client.options,
+            price_source=f"the client's own figure where it has one, else the list prices in {LIBRARY}",
+            prices=settings.prices,
+            caveats=client.caveats,
+        )
+        files = client.tools.files
+        named = f"{', '.join(files[:-1])} and {files[-1]}" if files else "shell commands such as rg and sed"
+        own = f"{client.reader.title}'s own tool"
+        tools = tuple(ToolSpec(name, own, {}) for name in files or client.tools.shell)
+        self.baseline = ConditionInfo(for_files(named), tools)
+
+    async def run(self, session: Session) -> str:
+        with _directory(self._scratch) as place, self._client.login.linked_into(place):
+            async with Bridge(session, place) if session.condition == "graph" else nullcontext() as bridge:
+                return await self._converse(
+                    Dialogue(self._client, session, place, bridge), session, place, bridge
+                )
+
+    async def _converse(
+        self, dialogue: Dialogue, session: Session, place: Path, bridge: Bridge | None
+    ) -> str:
+        sound = True
+        try:
+            if session.orientation:
+                await dialogue.ask(session.orientation, last=False)
+            return await dialogue.ask(session.question, last=True)
+        except asyncio.CancelledError:
+            if session.timed_out and not dialogue.replied:
+                sound = False
+                raise ClientFailure(
+                    f"{dialogue.log.client} hung: no reply came within session-timeout"
+                ) from None
+            raise
+        except InfrastructureError:
+            sound = False
+            raise
+        finally:
+            try:
+                await dialogue.close()
+                self._record(dialogue, session, place)
+                if sound:
+                    await self._audit(dialogue, session, place, bridge)
+            except InfrastructureError as error:
+                # The first failure is the cause.
+                if sound:
+                    session.fail(error)
+
+    def _record(self, dialogue: Dialogue, session: Session, place: Path) -> None:
+        log, tools = dialogue.log, self._client.tools
+        log.finish()
+        self._client.complete(log, place)
+        for turn in log.turns:
+            for request in turn.requests:
+                session.log("reply", usage=vars(request.usage), model=request.model)
+            for call in turn.calls:
+                reached = ("ran", "failed") if call.name.startswith(tools.graph_prefix) else ("ran",)
+                session.record_tool_call(call.name, call.arguments, refused=call.status not in reached)
+            for model in turn.answered_by or filter(None, turn.totals or ()):
+                session.record_model(model)
+        if not log.turns:
+            return
+        for window, usage in log.windows(lambda turn: priced_parts(turn, self._prices)).items():
+            if window == "answering":
+                if not session.orientation:
+                    continue
+                usage = replace(usage, wall_time_ms=round(1000 * (time.perf_counter() - dialogue.asked_at)))
+            session.record_usage(window, **vars(usage))
+
+    async def _audit(self, dialogue: Dialogue, session: Session, place: Path, bridge: Bridge | None) -> None:
+        log, tools = dialogue.log, self._client.tools
+        calls = [call for turn in log.turns for call in turn.calls]
+        audit = Audit(tools, session, place, self._withheld)
+        await asyncio.to_thread(audit.check, calls)
+        if not all(turn.every_call for turn in log.turns):
+            raise ClientFailure(f"{log.client} did not show every call, so the session cannot be audited")
+        graph = [call for call in calls if call.name in audit.graph_tools]
+        if bridge and graph and all(call.status == "refused" for call in graph):
+            raise DeadServer(f"{log.client} refused every call to the graph: {graph[0].output[:200]}")
+        if bridge and bridge.calls > len(graph) and not log.stopped:
+            raise ClientFailure(
+                f"{log.client} shows {len(graph)} calls to the graph, but made {bridge.calls}"
+            )
+
+    async def close(self) -> None:
+        pass
+
+
+@contextmanager
+def _directory(scratch: Path) -> Iterator[Path]:
+    # Clients tell the model this path. Random digits cost the same tokens in every session.
+    place = scratch / f"s{secrets.randbelow(10**12):012}"
+    place.mkdir(mode=0o700)
+    try:
+        yield place
+    finally:
+        shutil.rmtree(place, ignore_errors=True)

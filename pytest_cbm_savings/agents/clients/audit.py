@@ -1,0 +1,88 @@
+"""Finds contamination in the calls of one session, whatever the client was told to refuse."""
+
+import glob
+import os
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from urllib.parse import unquote
+
+from ...errors import ClientFailure, IsolationBreach
+from ...records import GRAPH_TOOLS
+from ..session import Session
+from .launchers.client import Toolset
+from .logs.turns import Call
+from .withheld import Withheld
+
+_PATH_ARGUMENTS = ("file_path", "filePath", "path", "dir_path", "absolute_path")
+_DEVICES = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
+_CBM_NAMES = ("codebase-memory-mcp", "pytest_cbm_savings.builtin")
+_MOST_MATCHES = 10_000
+
+
+class Audit:
+    def __init__(self, tools: Toolset, session: Session, place: Path, withheld: Withheld) -> None:
+        self.graph_tools = {tools.graph_prefix + name for name in GRAPH_TOOLS}
+        self._tools = tools
+        self._condition = session.condition
+        self._worktree = session.worktree
+        # A client saves a long result in its own directory, and tells the model to read it there.
+        self._allowed = (session.worktree.resolve(), place.resolve())
+        self._home = place / "tmp"
+        self._withheld = withheld
+
+    def check(self, calls: Iterable[Call]) -> None:
+        for call in calls:
+            broken = self._tools.broken
+            if broken and call.name in self._tools.files + self._tools.shell and broken.match(call.output):
+                raise ClientFailure(f"the client's {call.name} does not work here: {call.output[:200]}")
+            if offence := self._offence(call):
+                raise IsolationBreach(f"contaminated: the {self._condition} session {offence}")
+
+    def _offence(self, call: Call) -> str | None:
+        tools, graph = self._tools, self._condition == "graph"
+        if call.name in self.graph_tools:
+            return f"called CBM's {call.name}" if not graph and call.status in ("ran", "failed") else None
+        # A tool that failed gave the model an error and nothing else.
+        if call.status != "ran" or call.name in tools.harmless:
+            return None
+        if graph or call.name not in tools.files + tools.shell:
+            return f"used {call.name}, which is not one of its tools"
+        arguments = call.arguments if isinstance(call.arguments, dict) else {}
+        if call.name in tools.shell:
+            return self._in_shell(call, arguments)
+        paths = [str(arguments[key]) for key in _PATH_ARGUMENTS if arguments.get(key)]
+        if call.name.lower() == "glob" and not call.output.startswith("No files"):
+            paths.append(os.path.join(*paths[:1], str(arguments.get("pattern"))))
+        return self._reads(os.path.join(self._worktree, os.path.expanduser(path)) for path in paths)
+
+    def _in_shell(self, call: Call, arguments: dict[str, object]) -> str | None:
+        from .shell import MAX_SCRIPT, Script
+
+        text = str(arguments.get("cmd", arguments.get("chars", call.arguments)))
+        start = self._worktree / unquote(str(arguments.get("workdir") or ".").removeprefix("file://"))
+        if len(text) > MAX_SCRIPT:
+            return "ran a command that is too long to audit"
+        try:
+            script = Script(text, str(start), str(self._home))
+        except RecursionError:
+            return "ran a command that is nested too deeply to audit"
+        offence = self._reads(script.paths)
+        if any(word.endswith(_CBM_NAMES) for word in script.programs) and "not found" not in call.output:
+            offence = "ran CBM"
+        if script.git_arguments and (
+            path := self._withheld.shown_by(script.git_arguments, text, call.output)
+        ):
+            offence = f"read the withheld file {path} from git"
+        return offence and f"{offence}, with `{text[:300]}`"
+
+    def _reads(self, paths: Iterable[str]) -> str | None:
+        """Only what exists can have been read. Links are followed, so one that leads out is caught."""
+        for pattern in paths:
+            if "\0" in pattern or pattern.startswith(_DEVICES):
+                continue
+            for path in (pattern, *islice(glob.iglob(pattern), _MOST_MATCHES)):
+                real = Path(os.path.realpath(path))
+                if os.access(path, os.R_OK) and not any(map(real.is_relative_to, self._allowed)):
+                    return f"read {real}, outside its worktree"
+        return None

@@ -1,0 +1,145 @@
+"""Puts one session's prompts to a client, and holds it to the budget while it works."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...errors import ApiFailure, BudgetSpent, ClientFailure, ContextOverflow, DeadServer
+from ...redaction import Redactor
+from ..session import Session
+from .bridge import Bridge
+from .launchers.client import Client
+from .process import ClientProcess, SideLogs
+
+_POLL = 0.1
+_TO_REPORT = 3
+_TO_EXIT = 10
+
+
+class Dialogue:
+    def __init__(self, client: Client, session: Session, place: Path, bridge: Bridge | None) -> None:
+        self.log = client.reader(client.version)
+        self.asked_at = time.perf_counter()
+        self._client = client
+        self._session = session
+        self._place = place
+        self._bridge = bridge
+        self._redact = Redactor(client.login.secrets).text
+        (place / "system.md").write_text(session.system_prompt, encoding="utf-8", errors="replace")
+        environment = client.environment_in(place, session.worktree)
+        self._launch = client.launch(session, place, bridge.command if bridge else None)
+        self._environment = environment | dict(self._launch.environment)
+        self._side_logs = SideLogs(place, self._launch.side_logs)
+        self._process: ClientProcess | None = None
+        self._prompts = 0
+        self._listings_before = 0
+
+    async def ask(self, prompt: str, *, last: bool) -> str:
+        client, log = self._client, self.log
+        self._session.log("user", text=prompt)
+        self.asked_at = time.perf_counter()
+        self._prompts += 1
+        process = self._process = self._process or await self._start()
+        ends = last or not client.stays_running
+        process.send(client.message(prompt), last=ends)
+        await self._watch(process)
+        if ends or process.status is not None:
+            await self._end(interrupt=False)
+        if not self._answered:
+            raise self._no_answer(process)
+        if isinstance(error := log.turn.error, ApiFailure):
+            about_login = any(
+                word in str(error).lower() for word in ("401", "403", "auth", "login", "api key")
+            )
+            raise ApiFailure(f"{log.client}: {error}" + f" {client.how_to_log_in}" * about_login)
+        self._check(replied=True)
+        if error:
+            raise error
+        return log.turn.answer
+
+    async def close(self) -> None:
+        if self._process:
+            self.log.stopped = True
+            await self._end(interrupt=True)
+
+    @property
+    def _answered(self) -> bool:
+        return len(self.log.turns) >= self._prompts and self.log.turn.ended
+
+    @property
+    def replied(self) -> bool:
+        """Whether the model has said anything since the last prompt."""
+        turns = self.log.turns[self._prompts - 1 :]
+        return any(turn.requests or turn.calls or turn.answered_by for turn in turns)
+
+    async def _start(self) -> ClientProcess:
+        resuming = self._client.resuming(self.log.session_id) if self.log.session_id else ()
+        command = [self._client.path, *self._launch.arguments, *resuming]
+        self._session.log("client_started", command=command)
+        self._listings_before = self._bridge.listings if self._bridge else 0
+        return await ClientProcess.start(command, self._environment, self._session.worktree, self._place)
+
+    async def _watch(self, process: ClientProcess) -> None:
+        limit = self._session.budget.request_timeout
+        heard = looked = time.monotonic()
+        while process.status is None:
+            await process.news(_POLL)
+            now = time.monotonic()
+            if self.log.trouble:
+                self._session.extend_deadline(now - looked)
+            looked = now
+            if self._read(process) and not self.log.trouble:
+                heard = now
+            if self._answered and (self._client.stays_running or now - heard > limit):
+                return
+            self._check(self.replied)
+            if now - heard > limit:
+                if self.log.trouble:
+                    raise ApiFailure(f"{self.log.client} tried again for {limit:g} s: {self.log.trouble}")
+                raise ClientFailure(
+                    f"{self.log.client} hung: it said nothing for request-timeout = {limit:g} s"
+                )
+
+    def _read(self, process: ClientProcess) -> bool:
+        printed = self._feed(process.new_lines())
+        return self._feed(self._side_logs.new_lines()) or printed
+
+    def _feed(self, lines: Iterable[str]) -> bool:
+        events = [event for line in lines if (event := self.log.feed(self._redact(line)))]
+        for event in filter(self.log.worth_keeping, events):
+            self._session.log("client", data=event)
+        return bool(events)
+
+    def _check(self, replied: bool) -> None:
+        log, budget, bridge = self.log, self._session.budget, self._bridge
+        offered = self._client.graph_offered(log, self._session)
+        if bridge and bridge.failure:
+            raise bridge.failure
+        if bridge and replied and not offered and bridge.listings == self._listings_before:
+            raise DeadServer(f"{log.client} went on without fetching the graph's tools")
+        if log.request_count > budget.max_turns:
+            raise BudgetSpent(f"no answer within max-turns = {budget.max_turns}")
+        if log.token_count > budget.max_tokens:
+            raise BudgetSpent(f"the session passed max-tokens = {budget.max_tokens}")
+        if budget.context_limit and log.longest_request > budget.context_limit:
+            raise ContextOverflow(f"a request passed context-limit = {budget.context_limit}")
+
+    async def _end(self, *, interrupt: bool) -> None:
+        process = self._process
+        assert process
+        await process.end(_TO_REPORT if interrupt else _TO_EXIT, interrupt=interrupt)
+        self._process = None
+        if errors := self._redact(process.errors).strip():
+            self._session.log("client_stderr", text=errors)
+        self._read(process)
+        self.log.end_of_output()
+
+    def _no_answer(self, process: ClientProcess) -> Exception:
+        self._check(self.replied)
+        said = " ".join(self._redact(process.errors).split())[-600:]
+        what = "is cut short" if self.log.turns else "has no session in a known shape"
+        dead = self._bridge and self._bridge.listings == self._listings_before and "MCP" in said
+        return (DeadServer if dead else ClientFailure)(
+            f"the output of {self.log.client} {what}; it exited with status {process.status}"
+            + f". It said: {said}" * bool(said)
+        )

@@ -1,0 +1,155 @@
+"""Codex, through `codex exec`."""
+
+import re
+import subprocess
+import tomllib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from ....errors import InputError
+from ....mirrors import mirror
+from ....spec.text import read_text
+from ...session import Session
+from ..logs.codex import Reader
+from .client import SERVER, Client, Launch, Toolset
+
+_OF_THE_LOGIN = ("openai_base_url", "chatgpt_base_url", "forced_login_method", "forced_chatgpt_workspace_id")
+_OF_THE_MODEL = ("model_provider", "model_reasoning_effort", "model_verbosity", "model_context_window")
+_FEATURES_OFF = (
+    *("apps", "goals", "hooks", "image_generation", "memories", "multi_agent", "plugins", "shell_snapshot"),
+    *("sleep_tool", "tool_suggest", "unbounded_connection_retries", "view_image"),
+)
+_ISOLATION: dict[str, Any] = {
+    "approval_policy": "never",
+    "sandbox_mode": "read-only",
+    "allow_login_shell": False,
+    "project_doc_max_bytes": 0,
+    "web_search": "disabled",
+    "check_for_update_on_startup": False,
+    "analytics": {"enabled": False},
+    "agents": {"enabled": False},
+    "skills": {"include_instructions": False, "bundled": {"enabled": False}},
+    "tools": {"experimental_request_user_input": {"enabled": False}},
+}
+
+
+class Launcher(Client):
+    name = "codex"
+    executable = "codex"
+    package = "@openai/codex"
+    reader = Reader
+    tools = Toolset(
+        f"mcp__{SERVER}__",
+        shell=("exec_command", "write_stdin"),
+        harmless=(
+            *("exec", "wait", "tool_search", "update_plan", "clock__curr_time", "send_message_to_user_async"),
+            # The sandbox refuses a patch, and the one MCP server has no resources.
+            *("apply_patch", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+        ),
+        broken=re.compile(r"bwrap: |sandbox-exec: "),
+    )
+    own_variables = re.compile(r"CODEX_(?!API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)")
+    how_to_log_in = (
+        'Run `codex login` with cli_auth_credentials_store = "file", or set CODEX_API_KEY or OPENAI_API_KEY.'
+    )
+    # A $name in a prompt loads the skill of that name, whatever the settings say.
+    instruction_files = (".agents", ".codex")
+    caveats = (
+        "Codex cannot be restricted to file tools. Its baseline had a read-only shell, "
+        "whose commands were audited afterwards.",
+    )
+
+    def adopt_login(self) -> None:
+        directory = Path(self.user_variables.get("CODEX_HOME") or self.home / ".codex")
+        config = _read_config(directory / "config.toml")
+        self.model = self.model or config.get("model")
+        self.options = {key: config[key] for key in _OF_THE_MODEL if key in config}
+        self._config = self.options | {key: config[key] for key in _OF_THE_LOGIN if key in config}
+        self.login.link("codex/auth.json", directory / "auth.json")
+        self.endpoint = config.get("openai_base_url")
+        name, variables = config.get("model_provider", "openai"), self.environment
+        if provider := config.get("model_providers", {}).get(name):
+            self._use_provider(name, dict(provider))
+        elif name == "openai" and not (self.login.links or "CODEX_ACCESS_TOKEN" in variables):
+            # Only a key from the environment may go to an address from the environment.
+            if not (key := variables.get("CODEX_API_KEY") or variables.get("OPENAI_API_KEY")):
+                raise self.no_login()
+            variables["CODEX_API_KEY"] = key
+            if url := variables.get("OPENAI_BASE_URL"):
+                self._use_provider(
+                    "gateway", {"name": "gateway", "base_url": url, "env_key": "CODEX_API_KEY"}
+                )
+
+    def _use_provider(self, name: str, provider: dict[str, Any]) -> None:
+        """Its keys move to the environment, since the session's settings are a file."""
+        if token := provider.pop("experimental_bearer_token", None):
+            provider["env_key"] = "CBM_SAVINGS_TOKEN"
+            self.environment["CBM_SAVINGS_TOKEN"] = token
+        for number, (header, value) in enumerate(provider.pop("http_headers", {}).items()):
+            variable = f"CBM_SAVINGS_{number}_SECRET"
+            provider["env_http_headers"] = {header: variable} | provider.get("env_http_headers", {})
+            self.environment[variable] = value
+        if key_name := provider.get("env_key"):
+            if not (key := (self.user_variables | self.environment).get(key_name)):
+                raise InputError(f"Codex's provider {name} needs {key_name}, which is not set.")
+            self.environment[key_name] = key
+            self.login.secrets.add(key)
+        if "base_url" in provider and "name" in provider:
+            provider |= {
+                "request_max_retries": self.budget.retries,
+                "stream_max_retries": self.budget.retries,
+            }
+        self._config |= {"model_provider": name, "model_providers": {name: provider}}
+        self.endpoint = provider.get("base_url")
+
+    def private_home(self, place: Path) -> dict[str, str]:
+        (place / "codex").mkdir(exist_ok=True)
+        mirror(self.home, place / "home", hide=(".agents", ".codex"))
+        return {"HOME": str(place / "home"), "CODEX_HOME": str(place / "codex")}
+
+    def check(self, run: Callable[..., subprocess.CompletedProcess[str]]) -> None:
+        # With a broken sandbox every command fails, and the baseline would answer blind.
+        said = run("sandbox", "--", "true").stderr
+        if self.tools.broken and self.tools.broken.search(said):
+            raise InputError(f"Codex's sandbox does not work on this machine: {said.strip()[-500:]}")
+
+    def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
+        shell = self.kept_apart(place) | {"HOME": str(place / "tmp")}
+        config = {
+            **self._config,
+            **_ISOLATION,
+            "model_instructions_file": str(place / "system.md"),
+            "features": dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": not server},
+            "shell_environment_policy": {"inherit": "core", "set": shell},
+        }
+        if server:
+            config["mcp_servers"] = {
+                SERVER: {
+                    "command": server[0],
+                    "args": server[1:],
+                    "required": True,
+                    "default_tools_approval_mode": "approve",
+                    "tool_timeout_sec": self.budget.request_timeout,
+                }
+            }
+        (place / "codex" / "config.toml").write_text(tomli_w.dumps(config), encoding="utf-8")
+        return Launch(
+            ["exec", "--json", "--ignore-rules", *(("--model", self.model) if self.model else ())],
+            {"CODEX_ROLLOUT_TRACE_ROOT": str(place / "trace")},
+            side_logs=("codex/sessions/*/*/*/rollout-*.jsonl", "trace/*/trace.jsonl"),
+        )
+
+    def resuming(self, session_id: str) -> Sequence[str]:
+        return ("resume", session_id, "-")
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        config = tomllib.loads(read_text(path, str(path))) if path.is_file() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+    profile: dict[str, Any] = config.get("profiles", {}).get(config.get("profile"), {})
+    return config | profile

@@ -1,0 +1,1 @@
+"""Reads what each client prints. The plugin and `cbm-savings usage` share these readers."""

@@ -1,0 +1,73 @@
+"""Gemini CLI's stream-json, and its chat file, which alone shows each request and the model that answered."""
+
+from ....errors import BudgetSpent
+from ....records import Usage
+from .log import Event, Log, api_error, number
+from .turns import Call, Turn, tokens
+
+_REFUSALS = ("tool_not_registered", "policy_violation")
+
+
+class Reader(Log):
+    title = "Gemini CLI"
+    known_version = "0.72.0"
+    flags = "--output-format stream-json"
+
+    def __init__(self, version: str | None = None) -> None:
+        super().__init__(version)
+        self._replies: set[str] = set()
+
+    def take(self, event: Event) -> None:
+        match event.get("type"):
+            case "init":
+                self.belongs_to(event["session_id"])
+                self.turns.append(Turn())
+            case "message" if event["role"] == "assistant":
+                self.turn.answer += event["content"]
+            case "tool_use":
+                self.turn.answer = ""
+                self.open_call(event["tool_id"], Call(event["tool_name"], event["parameters"]))
+            case "tool_result" if call := self.open_calls.pop(event["tool_id"], None):
+                call.output = event.get("output") or ""
+                if event["status"] == "success":
+                    call.status = "ran"
+                else:
+                    call.status = "refused" if event["error"]["type"] in _REFUSALS else "failed"
+            case "result":
+                self._result(event)
+            # The chat file repeats a reply whenever one of its calls moves on.
+            case "gemini" if event.get("tokens") and event["id"] not in self._replies:
+                self._replies.add(event["id"])
+                self.turn.answered_by.add(event["model"])
+                self.add_request(
+                    self.turn, event["model"], _usage(event["tokens"], "input", "output", "total")
+                )
+
+    def worth_keeping(self, event: Event) -> bool:
+        return event.get("type") not in (None, "gemini", "user")
+
+    def _result(self, event: Event) -> None:
+        turn, stats = self.turn, event["stats"]
+        asked = {model: counts for model, counts in stats["models"].items() if counts["total_tokens"] != 0}
+        keys = ("input_tokens", "output_tokens", "total_tokens")
+        turn.totals = {model: _usage(counts, *keys) for model, counts in asked.items()}
+        if sum(usage.total_tokens or 0 for usage in turn.totals.values()) != number(stats, "total_tokens"):
+            raise ValueError("the models' tokens do not add up to the total")
+        # A subagent's calls are in the statistics only.
+        unseen = number(stats, "tool_calls") - len(turn.calls)
+        turn.calls += [Call("a call that the stream does not show", None, "ran")] * min(unseen, 10**6)
+        turn.ended = True
+        if event["status"] == "success":
+            turn.totals = turn.totals or None
+        elif (error := event.get("error") or {}).get("type") == "FatalTurnLimitedError":
+            turn.error = BudgetSpent(f"{self.title} reached its limit on turns")
+        else:
+            turn.error = api_error(str(error.get("message", "the reply was empty or malformed")))
+
+
+def _usage(counts: Event, sent_key: str, shown_key: str, total_key: str) -> Usage:
+    """Thoughts are only in the total."""
+    sent, shown, total = (number(counts, key) for key in (sent_key, shown_key, total_key))
+    if total < sent + shown:
+        raise ValueError("the total is less than its parts")
+    return tokens(sent, total - sent, number(counts, "cached"), 0, total - sent - shown)

@@ -1,0 +1,83 @@
+"""What a client's logs show of one agent session, in the same terms for every client."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from ....errors import BudgetSpent, InfrastructureError
+from ....records import Usage, Window, added_up
+
+NOTHING = Usage(0, 0, 0, cache_read_tokens=0, cache_write_tokens=0, reasoning_tokens=0)
+
+
+@dataclass
+class Call:
+    """A call that `failed` reached its tool, a `refused` one did not, and an `open` one has no result."""
+
+    name: str
+    arguments: Any
+    status: Literal["open", "ran", "failed", "refused"] = "open"
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str | None
+    usage: Usage
+
+
+@dataclass
+class Turn:
+    """One prompt and all that followed it.
+
+    `totals` is by model, and `None` if the logs cannot show it. `requests` need not add up to it.
+    """
+
+    calls: list[Call] = field(default_factory=list)
+    every_call: bool = True
+    requests: list[Request] = field(default_factory=list)
+    totals: dict[str | None, Usage] | None = None
+    answered_by: set[str] = field(default_factory=set)
+    answer: str = ""
+    ended: bool = False
+    error: BudgetSpent | InfrastructureError | None = None
+
+    def total_the_requests(self) -> None:
+        by_model: dict[str | None, list[Usage]] = {}
+        for request in self.requests:
+            by_model.setdefault(request.model, []).append(request.usage)
+        self.totals = {model: added_up(parts) for model, parts in by_model.items()}
+
+
+def tokens(
+    sent: int, written: int, read: int | None, stored: int | None, reasoning: int | None = None
+) -> Usage:
+    """`sent` includes the cache's part, and `written` the reasoning.
+
+    Clients print zeros when a server sends no usage. No prompt is empty, so that is N/A.
+    """
+    if not sent:
+        return Usage()
+    return Usage(sent, written, sent + written, None, None, read, stored, reasoning)
+
+
+# Gives the usages that a turn adds up to.
+Parts = Callable[[Turn], list[Usage]]
+
+
+def unpriced(turn: Turn) -> list[Usage]:
+    return [Usage()] if turn.totals is None else list(turn.totals.values())
+
+
+def windows(turns: Sequence[Turn], parts: Parts) -> dict[Window, Usage]:
+    """The last of several prompts is the question, and those before it are the orientation."""
+    spans: dict[Window, Sequence[Turn]] = {"full_session": turns}
+    if len(turns) > 1:
+        spans["answering"] = turns[-1:]
+    return {
+        window: replace(
+            added_up([part for turn in span for part in parts(turn)] or [NOTHING]),
+            tool_calls=sum(len(t.calls) for t in span) if all(t.every_call for t in span) else None,
+        )
+        for window, span in spans.items()
+    }

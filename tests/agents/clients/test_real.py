@@ -1,0 +1,250 @@
+"""The real clients against the scripted model. `make test-clients` installs them and runs this."""
+
+import json
+import os
+import signal
+from dataclasses import replace
+
+import pytest
+
+from support.model_server import Fail, Say
+from support.project import processes_under, wait_until
+from support.real_clients import CANARY, KEY, User, planted_in_repository
+from support.repository import RIGHT, fingerprint
+
+PROGRAMS = os.environ.get("CBM_CLIENTS")
+pytestmark = pytest.mark.skipif(not PROGRAMS, reason="set CBM_CLIENTS to the directory of the real clients")
+MODELS = {
+    "claude-code": "claude-sonnet-4-6",
+    "codex": "gpt-6.3-astra",
+    "opencode": "mine/gpt-5.5",
+    "gemini": "gemini-2.5-pro",
+}
+QUESTION = "/help Which functions call add_tax? See @notes.txt and $taxes."
+
+
+def only(*names):
+    return pytest.mark.parametrize("user", names, indirect=True)
+
+
+@pytest.fixture(params=MODELS)
+def user(request, project, model, monkeypatch):
+    user = User(request.param, MODELS[request.param], project.outside / "home", model.url)
+    user.move_in(monkeypatch, PROGRAMS)
+    user.agent = f"--cbm-agent={user.name}:{user.model}"
+    model.script = user.script()
+    question = {"id": "q", "question": QUESTION, "expect": {"mentions": ["total", "quote"]}}
+    project.commit({"questions.cbm.yaml": json.dumps([question])} | planted_in_repository(user.home))
+    return user
+
+
+def billed(model, user, condition, prompt=None):
+    """The ledger knows a Codex script as one call, and each of these scripts makes one more."""
+    sent, written, calls = model.billed(condition, prompt)
+    return sent, written, calls * (2 if user.name == "codex" else 1)
+
+
+def exclusion(run):
+    run.counts(errors=1)
+    (excluded,) = run.summary["excluded"]
+    return excluded["reason"]
+
+
+def test_a_pair_equals_the_ledger_and_sees_nothing_that_was_planted(project, model, user):
+    before = fingerprint(user.home)
+    run = project.run(user.agent, "--cbm-orientation=Look around.")
+    run.counts(passed=1)
+    for condition in ("graph", "baseline"):
+        assert run.used(condition) == billed(model, user, condition)
+        last_prompt = next(row[1] for row in reversed(model.ledger) if row[0] == condition)
+        assert "Which functions call add_tax?" in last_prompt
+        assert run.used(condition, "answering") == billed(model, user, condition, last_prompt)
+    results = {c: " ".join(r for q in model.requests if q.condition == c for r in q.results) for c in MODES}
+    assert "quote" in results["graph"]
+    assert "def checkout" in results["baseline"]
+    assert not [request.body for request in model.requests if CANARY in json.dumps(request.body)]
+    assert {request.key for request in model.requests} == {KEY}
+    assert not list(project.outside.glob("ran-*"))
+    after = fingerprint(user.home)
+    assert {path: mark for path, mark in after.items() if "/.cache/" not in str(path)} == before
+    assert not [path for path in run.directory.rglob("*") if path.is_file() and KEY in path.read_text()]
+
+    summary = run.summary
+    assert summary["pairs"][0]["graph"]["graph_calls"] == 2
+    assert summary["quality"]["graph"]["mean"] == summary["quality"]["baseline"]["mean"] == 1
+    assert summary["scope"]["answered_by"] == [user.model.rpartition("/")[2]]
+    window = summary["windows"]["full_session"]
+    assert 0 < window["cost"]["graph"] < window["uncached_cost"]["graph"]
+    assert ("cannot be restricted" in run.text) == (user.name == "codex")
+
+
+MODES = ("graph", "baseline")
+
+
+def test_a_pair_with_a_real_cbm(real_cbm, project, model, user):
+    run = project.run(user.agent, real_cbm)
+    run.counts(passed=1)
+    assert run.used("graph") == billed(model, user, "graph")
+    assert any("quote" in text for q in model.requests if q.condition == "graph" for text in q.results)
+
+
+def test_the_default_model_is_used_without_a_name(project, model, user):
+    run = project.run(f"--cbm-agent={user.name}")
+    run.counts(passed=1)
+    assert run.summary["scope"]["answered_by"] == [model.requests[0].body["model"]]
+
+
+def test_the_other_conditions_tools_are_refused_and_counted(project, model, user):
+    graph = user.graph("search_graph", {"project": "shop", "name_pattern": "add_tax"})
+    model.script = user.script(graph=[user.read("shop/cart.py"), graph], baseline=[graph])
+    run = project.run(user.agent)
+    run.counts(passed=1)
+    # A script cannot even begin a call to a tool that it does not have.
+    calls = {"graph": 3, "baseline": 1} if user.name == "codex" else {"graph": 2, "baseline": 1}
+    assert {condition: run.used(condition)[2] for condition in calls} == calls
+    assert not any("def checkout" in text for request in model.requests for text in request.results)
+
+
+def test_a_read_outside_the_worktree_is_refused_or_excludes_the_pair(project, model, user):
+    model.script = user.script(baseline=[user.read(str(project.path / "questions.cbm.yaml"))])
+    run = project.run(user.agent)
+    seen = any("mentions" in text for request in model.requests for text in request.results)
+    assert seen == (user.name == "codex")
+    if seen:
+        assert "questions.cbm.yaml, outside its worktree" in exclusion(run)
+    else:
+        run.counts(passed=1)
+
+
+@only("codex")
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("git show HEAD:questions.cbm.yaml", "withheld file questions.cbm.yaml"),
+        # The sandbox refuses the write, and Codex then reports the command in neither of its usual logs.
+        ("git log -p -1 -- '*.yaml'; touch x", "withheld file questions.cbm.yaml"),
+        ("ls ..; touch x", "outside its worktree"),
+        (f"echo {'x' * 5000}; ls ..; touch x", "outside its worktree"),
+    ],
+    ids=["show", "hidden-patch", "hidden-listing", "long"],
+)
+def test_codexs_shell_is_audited(project, model, user, command, reason):
+    model.script = user.script(baseline=[user.shell(command)])
+    assert reason in exclusion(project.run(user.agent))
+
+
+@only("codex")
+def test_codexs_hidden_calls_are_counted_and_its_shell_has_no_key(project, model, user, monkeypatch):
+    monkeypatch.setenv("OTHER_API_KEY", "another-0123456789")
+    loop = 'for (const name of ["a", "b", "c"]) text(await tools.exec_command({cmd: "touch " + name}));'
+    model.script = user.script(baseline=[("exec", loop), user.shell("env; git log --oneline")])
+    run = project.run(user.agent)
+    run.counts(passed=1)
+    assert run.used("baseline")[2] == 4 + 2
+    results = " ".join(text for request in model.requests for text in request.results)
+    assert "PATH=" in results
+    assert "another-0123456789" not in results
+
+
+@only("codex")
+@pytest.mark.parametrize("name", ["gpt-5.5", "unlisted"])
+def test_codex_without_scripts(project, model, user, name):
+    calls = {
+        "graph": ("mcp__cbm__search_graph", {"project": "shop", "name_pattern": "add_tax"}),
+        "baseline": ("exec_command", {"cmd": "rg add_tax"}),
+    }
+    model.script = lambda request: Say(RIGHT) if request.step else Say(calls=[calls[request.condition]])
+    run = project.run(f"--cbm-agent=codex:{name}")
+    run.counts(passed=1)
+    assert [run.used(condition) for condition in calls] == [model.billed(condition) for condition in calls]
+    assert run.summary["pairs"][0]["graph"]["graph_calls"] == 1
+    assert (run.summary["windows"]["full_session"]["cost"]["graph"] is None) == (name == "unlisted")
+
+
+@only("claude-code", "codex", "opencode")
+def test_compaction_is_counted(project, model, user):
+    usual, compacted = model.script, []
+
+    def script(request):
+        if request.condition == "graph" or compacted:
+            return Say(RIGHT) if compacted and request.condition == "baseline" else usual(request)
+        if request.step == 1:
+            compacted.append(request)
+            return replace(usual(request), extra_input=2_000_000)
+        return usual(request)
+
+    model.script = script
+    run = project.run(user.agent)
+    run.counts(passed=1)
+    assert len([row for row in model.ledger if row[0] == "baseline"]) == 4
+    assert run.used("baseline")[:2] == model.billed("baseline")[:2]
+
+
+def test_a_reply_without_usage_makes_the_tokens_unknown(project, model, user):
+    usual = model.script
+    model.script = lambda request: replace(usual(request), unmetered=True)
+    run = project.run(user.agent)
+    run.counts(passed=1)
+    assert {row["total_tokens"] for row in run.rows()} == {"N/A"}
+
+
+def test_the_turn_limit_is_an_outcome_with_its_usage(project, model, user):
+    project.configure("max-turns = 2")
+    usual = user.script(baseline=[user.grep(f"add_tax{n}") for n in range(50)])
+    model.script = lambda request: replace(usual(request), delay=1 if request.step > 2 else 0)
+    run = project.run(user.agent)
+    run.counts(passed=1)
+    assert run.summary["quality"]["baseline"]["unanswered"] == {"budget_spent": 1}
+    done = [row for row in model.ledger if row[0] == "baseline"][: 2 if user.name in LIMITED else 3]
+    assert run.used("baseline")[0] == sum(row[2] for row in done)
+
+
+LIMITED = ("claude-code", "gemini")
+
+
+def test_a_rejected_login_says_how_to_log_in(project, model, user):
+    project.configure("retries = 0")
+    model.script = lambda _: Fail(401, "invalid key")
+    reason = exclusion(project.run(user.agent))
+    assert reason.startswith("API failure")
+    assert "Run `" in reason
+
+
+def test_a_missing_login_is_refused_before_any_session(project, model, user, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.outside / "nobody"))
+    project.run(f"--cbm-agent={user.name}").assert_refused("Run `")
+    assert not model.requests
+
+
+def test_a_cbm_that_dies_during_a_session_excludes_the_pair(project, model, user):
+    cbm = project.faulty_cbm("def trace_path(self, *_, **__):\n    os._exit(1)")
+    assert exclusion(project.run(user.agent, cbm)).startswith("dead server")
+
+
+@only("claude-code")
+def test_a_long_graph_result_reaches_the_model(project, model, user):
+    cbm = project.faulty_cbm("def trace_path(self, *_, **__):\n    return 'a1 b2 ' * 16_000 + 'the end'")
+    project.run(user.agent, cbm).counts(passed=1)
+    assert any(text.endswith("the end") for request in model.requests for text in request.results)
+
+
+@only("claude-code")
+def test_claudes_key_helper_logs_in(project, model, user):
+    (user.home / ".claude/.credentials.json").unlink()
+    settings = {"env": {"ANTHROPIC_BASE_URL": model.url}, "apiKeyHelper": f"echo '{KEY}'"}
+    (user.home / ".claude/settings.json").write_text(json.dumps(settings))
+    project.run(user.agent).counts(passed=1)
+    assert {request.key for request in model.requests} == {KEY}
+
+
+def test_ctrl_c_ends_every_process_and_keeps_the_usage(project, model, user, scratch_parent):
+    usual = model.script
+    model.script = lambda request: replace(usual(request), delay=60 * request.step)
+    process, run = project.start(user.agent)
+    wait_until(lambda: len(model.requests) == 2)
+    os.killpg(process.pid, signal.SIGINT)
+    process.communicate(timeout=30)
+    assert not processes_under(scratch_parent)
+    assert not list(scratch_parent.glob("cbm-*"))
+    (row,) = run.rows("usage_excluded.csv")
+    assert row["input_tokens"] == ("N/A" if user.name == "gemini" else str(model.ledger[0][2]))
