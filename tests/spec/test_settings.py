@@ -35,7 +35,7 @@ def test_a_bad_setting_is_refused_with_its_line(project, settings, error):
         ("--cbm-sha=HEAD:shop", "is not a commit"),
         ("--cbm-sha=^HEAD", "is not a commit"),
         ("--cbm-mode=bogus", "--cbm-mode: must be one of full, moderate, fast"),
-        ("--cbm-agent=openai", "--cbm-agent: must be probe, openai:MODEL"),
+        ("--cbm-agent=openai", "--cbm-agent: must be claude-code, codex"),
         ("--cbm-agent=openai:m", "needs OPENAI_API_KEY"),
         ("--cbm-agent=anthropic:m", "needs ANTHROPIC_API_KEY"),
         ("--cbm-agent=custom", "exactly one pytest_cbm_run_session hook. Found: none"),

@@ -45,8 +45,6 @@ def _hooks(home):
 
 @dataclass
 class User:
-    """`files` make the baseline's calls, and `graph` makes one call to the graph."""
-
     name: str
     model: str
     home: Path
@@ -97,8 +95,11 @@ class User:
             ".codex/config.toml": f"""
                 model_provider = "mine"
                 developer_instructions = "{CANARY}"
-                model_providers.mine = {{name = "mine", base_url = "{self.url}/v1", requires_openai_auth = true}}
                 mcp_servers.cbm = {{command = "{command}", args = {json.dumps(arguments)}}}
+                [model_providers.mine]
+                name = "mine"
+                base_url = "{self.url}/v1"
+                requires_openai_auth = true
                 """,
             ".config/opencode/opencode.jsonc": "// mine\n" + json.dumps(opencode),
             ".opencode/opencode.json": json.dumps(opencode),

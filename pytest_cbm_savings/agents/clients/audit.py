@@ -30,6 +30,7 @@ class Audit:
         self._allowed = (session.worktree.resolve(), place.resolve())
         self._home = place / "tmp"
         self._withheld = withheld
+        self._used_git = False
 
     def check(self, calls: Iterable[Call]) -> None:
         for call in calls:
@@ -70,9 +71,9 @@ class Audit:
         offence = self._reads(script.paths)
         if any(word.endswith(_CBM_NAMES) for word in script.programs) and "not found" not in call.output:
             offence = "ran CBM"
-        if script.git_arguments and (
-            path := self._withheld.shown_by(script.git_arguments, text, call.output)
-        ):
+        # The output of a slow command comes with a later call.
+        self._used_git |= bool(script.git_arguments)
+        if self._used_git and (path := self._withheld.shown_by(script.git_arguments, text, call.output)):
             offence = f"read the withheld file {path} from git"
         return offence and f"{offence}, with `{text[:300]}`"
 

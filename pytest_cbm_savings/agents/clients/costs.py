@@ -10,7 +10,7 @@ _PRICED = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_to
 
 
 def priced_parts(turn: Turn, prices: Prices) -> list[Usage]:
-    if turn.totals is None:
+    if turn.totals is None or not turn.metered:
         return [Usage()]
     return [
         _priced(total, [request.usage for request in turn.requests if request.model == model], model, prices)

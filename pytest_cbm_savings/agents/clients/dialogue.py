@@ -1,5 +1,6 @@
 """Puts one session's prompts to a client, and holds it to the budget while it works."""
 
+import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +15,7 @@ from .process import ClientProcess, SideLogs
 _POLL = 0.1
 _TO_REPORT = 3
 _TO_EXIT = 10
+_ABOUT_LOGIN = re.compile(r"\b(?:40[13]|key|log ?in|logged|\w*auth\w*)\b", re.IGNORECASE)
 
 
 class Dialogue:
@@ -48,9 +50,7 @@ class Dialogue:
         if not self._answered:
             raise self._no_answer(process)
         if isinstance(error := log.turn.error, ApiFailure):
-            about_login = any(
-                word in str(error).lower() for word in ("401", "403", "auth", "login", "api key")
-            )
+            about_login = bool(_ABOUT_LOGIN.search(str(error)))
             raise ApiFailure(f"{log.client}: {error}" + f" {client.how_to_log_in}" * about_login)
         self._check(replied=True)
         if error:

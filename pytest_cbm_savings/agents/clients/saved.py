@@ -12,16 +12,19 @@ from .logs.log import MAX_LINE_BYTES, Log
 def read_logs(client: str, paths: Sequence[Path]) -> Log:
     log = log_class(client)()
     seen: dict[str, Path] = {}
+    latest = ""
     for path in paths:
         try:
-            digest = _feed(log, path)
+            digest, began = _feed(log, path)
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}") from error
         except UnicodeDecodeError as error:
             raise InputError(f"{path}: the file is not UTF-8. Save it again as UTF-8.") from error
         if digest in seen:
             raise InputError(f"{path} repeats {seen[digest]}, and would be counted twice.")
-        seen[digest] = path
+        if began and began < latest:
+            raise InputError(f"{path} began before the file ahead of it. Give the files in order.")
+        seen[digest], latest = path, began or latest
         log.end_of_output()
     try:
         log.finish()
@@ -35,16 +38,17 @@ def read_logs(client: str, paths: Sequence[Path]) -> Log:
     return log
 
 
-def _feed(log: Log, path: Path) -> str:
-    """Gives a digest of the file's events."""
-    digest = hashlib.sha256()
+def _feed(log: Log, path: Path) -> tuple[str, str]:
+    """Gives a digest of the file's events, and the time of the first if it is a process's output."""
+    digest, began = hashlib.sha256(), ""
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), ""), 1):
             try:
-                if log.feed(line):
+                if event := log.feed(line):
+                    began = began or log.time_of(event)
                     digest.update(line.strip().encode())
             except ClientFailure as error:
                 raise InputError(
                     f"{path}:{number}: {error}\nThis reads the output of {log.flags}."
                 ) from error
-    return digest.hexdigest()
+    return digest.hexdigest(), began

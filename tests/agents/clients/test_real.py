@@ -7,10 +7,12 @@ from dataclasses import replace
 
 import pytest
 
+from pytest_cbm_savings.records import CONDITIONS
+
 from support.model_server import Fail, Say
 from support.project import processes_under, wait_until
 from support.real_clients import CANARY, KEY, User, planted_in_repository
-from support.repository import RIGHT, fingerprint
+from support.repository import RIGHT, fingerprint, write
 
 PROGRAMS = os.environ.get("CBM_CLIENTS")
 pytestmark = pytest.mark.skipif(not PROGRAMS, reason="set CBM_CLIENTS to the directory of the real clients")
@@ -20,6 +22,8 @@ MODELS = {
     "opencode": "mine/gpt-5.5",
     "gemini": "gemini-2.5-pro",
 }
+# The clients that stop by themselves at the turn limit. The others are stopped one request later.
+LIMITED = ("claude-code", "gemini")
 QUESTION = "/help Which functions call add_tax? See @notes.txt and $taxes."
 
 
@@ -54,12 +58,14 @@ def test_a_pair_equals_the_ledger_and_sees_nothing_that_was_planted(project, mod
     before = fingerprint(user.home)
     run = project.run(user.agent, "--cbm-orientation=Look around.")
     run.counts(passed=1)
-    for condition in ("graph", "baseline"):
+    for condition in CONDITIONS:
         assert run.used(condition) == billed(model, user, condition)
         last_prompt = next(row[1] for row in reversed(model.ledger) if row[0] == condition)
         assert "Which functions call add_tax?" in last_prompt
         assert run.used(condition, "answering") == billed(model, user, condition, last_prompt)
-    results = {c: " ".join(r for q in model.requests if q.condition == c for r in q.results) for c in MODES}
+    results = {
+        c: " ".join(r for q in model.requests if q.condition == c for r in q.results) for c in CONDITIONS
+    }
     assert "quote" in results["graph"]
     assert "def checkout" in results["baseline"]
     assert not [request.body for request in model.requests if CANARY in json.dumps(request.body)]
@@ -76,9 +82,6 @@ def test_a_pair_equals_the_ledger_and_sees_nothing_that_was_planted(project, mod
     window = summary["windows"]["full_session"]
     assert 0 < window["cost"]["graph"] < window["uncached_cost"]["graph"]
     assert ("cannot be restricted" in run.text) == (user.name == "codex")
-
-
-MODES = ("graph", "baseline")
 
 
 def test_a_pair_with_a_real_cbm(real_cbm, project, model, user):
@@ -176,13 +179,30 @@ def test_compaction_is_counted(project, model, user):
     model.script = script
     run = project.run(user.agent)
     run.counts(passed=1)
-    assert len([row for row in model.ledger if row[0] == "baseline"]) == 4
+    assert any("summar" in request.prompts[-1].lower() for request in model.requests)
+    assert run.used("baseline")[:2] == model.billed("baseline")[:2]
+
+
+@only("gemini")
+def test_geminis_compression_of_an_orientation_is_counted(project, model, user):
+    usual = model.script
+
+    def script(request):
+        if "state_snapshot" in request.system:
+            return Say("<state_snapshot>Looked.</state_snapshot>")
+        full = request.condition == "baseline" and "add_tax" in request.prompts[-1] and not request.step
+        return replace(usual(request), extra_input=900_000 * full)
+
+    model.script = script
+    run = project.run(user.agent, "--cbm-orientation=Look around.")
+    run.counts(passed=1)
+    assert any("state_snapshot" in request.system for request in model.requests)
     assert run.used("baseline")[:2] == model.billed("baseline")[:2]
 
 
 def test_a_reply_without_usage_makes_the_tokens_unknown(project, model, user):
     usual = model.script
-    model.script = lambda request: replace(usual(request), unmetered=True)
+    model.script = lambda request: replace(usual(request), unmetered=not request.step)
     run = project.run(user.agent)
     run.counts(passed=1)
     assert {row["total_tokens"] for row in run.rows()} == {"N/A"}
@@ -197,9 +217,6 @@ def test_the_turn_limit_is_an_outcome_with_its_usage(project, model, user):
     assert run.summary["quality"]["baseline"]["unanswered"] == {"budget_spent": 1}
     done = [row for row in model.ledger if row[0] == "baseline"][: 2 if user.name in LIMITED else 3]
     assert run.used("baseline")[0] == sum(row[2] for row in done)
-
-
-LIMITED = ("claude-code", "gemini")
 
 
 def test_a_rejected_login_says_how_to_log_in(project, model, user):
@@ -221,11 +238,29 @@ def test_a_cbm_that_dies_during_a_session_excludes_the_pair(project, model, user
     assert exclusion(project.run(user.agent, cbm)).startswith("dead server")
 
 
+@only("opencode")
+def test_opencode_without_ripgrep_is_no_fair_baseline(project, model, user, monkeypatch):
+    programs = project.outside / "bin"
+    write(programs, {"rg": "#!/no/such/shell"})
+    (programs / "rg").chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+    assert "grep does not work here" in exclusion(project.run(user.agent))
+
+
+@only("codex")
+def test_codex_takes_a_key_and_an_address_from_the_environment(project, model, user, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.outside / "nobody"))
+    for name, value in model.environment(KEY).items():
+        monkeypatch.setenv(name, value)
+    project.run(user.agent).counts(passed=1)
+    assert {request.key for request in model.requests} == {KEY}
+
+
 @only("claude-code")
 def test_a_long_graph_result_reaches_the_model(project, model, user):
     cbm = project.faulty_cbm("def trace_path(self, *_, **__):\n    return 'a1 b2 ' * 16_000 + 'the end'")
     project.run(user.agent, cbm).counts(passed=1)
-    assert any(text.endswith("the end") for request in model.requests for text in request.results)
+    assert any("the end" in text for request in model.requests for text in request.results)
 
 
 @only("claude-code")

@@ -14,6 +14,8 @@ from ....mirrors import mirror
 from ....spec.text import read_text
 from ...session import Session
 from ..logs.codex import Reader
+from ..logs.codex_trace import SHELL
+from ..logs.log import Log
 from .client import SERVER, Client, Launch, Toolset
 
 _OF_THE_LOGIN = ("openai_base_url", "chatgpt_base_url", "forced_login_method", "forced_chatgpt_workspace_id")
@@ -43,7 +45,7 @@ class Launcher(Client):
     reader = Reader
     tools = Toolset(
         f"mcp__{SERVER}__",
-        shell=("exec_command", "write_stdin"),
+        shell=SHELL,
         harmless=(
             *("exec", "wait", "tool_search", "update_plan", "clock__curr_time", "send_message_to_user_async"),
             # The sandbox refuses a patch, and the one MCP server has no resources.
@@ -144,6 +146,11 @@ class Launcher(Client):
 
     def resuming(self, session_id: str) -> Sequence[str]:
         return ("resume", session_id, "-")
+
+    def complete(self, log: Log, place: Path) -> None:
+        assert isinstance(log, Reader)
+        if any(turn.calls for turn in log.turns):
+            log.fill_in_commands(place / "trace")
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -4,12 +4,12 @@ Its standard output has the thread's running total and leaves out some calls. Th
 request and each call that the model made itself. The trace adds the calls that the model's scripts made.
 """
 
-import json
-from contextlib import suppress
+from pathlib import Path
 
 from ....errors import ClientFailure
-from ....records import Usage, Window, added_up
-from .codex_scripts import Script, TracedCall, inner_calls
+from ....records import Usage, Window
+from .codex_scripts import Script, inner_calls
+from .codex_trace import Trace, full_name, parsed
 from .log import Event, Log, api_error, number, text_of
 from .turns import Call, Parts, Turn, tokens, unpriced, windows
 
@@ -28,14 +28,13 @@ class Reader(Log):
         self._turns: dict[str, Turn] = {}
         self._scripts: dict[str, list[Script]] = {}
         self._items: dict[str, Call] = {}
-        self._traced: dict[str, list[TracedCall]] = {}
-        self._replies_traced = 0
+        self._trace = Trace()
         self._turn_id = ""
         self._delegated = False
 
     def take(self, event: Event) -> None:
         if "rollout_id" in event:
-            self._trace(event, event["payload"])
+            self._trace.take(event)
         elif "payload" in event:
             self._session_file(event["type"], event["payload"])
         else:
@@ -46,6 +45,10 @@ class Reader(Log):
             return False
         kind = event["payload"].get("type", "") if "payload" in event else event["type"]
         return "payload" not in event or event["type"] == "token_usage_record" or "_call" in kind
+
+    def time_of(self, event: Event) -> str:
+        # The output has no times, and the other logs span all of it.
+        return ""
 
     def _output(self, event: Event) -> None:
         match event["type"]:
@@ -93,8 +96,8 @@ class Reader(Log):
                     self._close(call, text_of(payload.get("output")))
 
     def _call(self, kind: str, payload: Event) -> None:
-        name = _full_name(payload.get("namespace"), payload.get("name") or kind.removesuffix("_call"))
-        call = Call(name, _parsed(payload.get("arguments", payload.get("input", payload.get("action")))))
+        name = full_name(payload.get("namespace"), payload.get("name") or kind.removesuffix("_call"))
+        call = Call(name, parsed(payload.get("arguments", payload.get("input", payload.get("action")))))
         self.open_call(payload.get("call_id", ""), call)
         self._delegated |= name.endswith(_SUBAGENTS)
         if name == "exec":
@@ -103,9 +106,8 @@ class Reader(Log):
             call.status = "ran"
 
     def _close(self, call: Call, output: str) -> None:
-        call.output = output
         if call.status == "open":
-            call.status = "refused" if output.startswith("unsupported") else "ran"
+            call.status, call.output = "refused" if output.startswith("unsupported") else "ran", output
 
     def _item(self, item: Event) -> None:
         if item["type"] == "CommandExecution":
@@ -113,7 +115,7 @@ class Reader(Log):
             call = Call("exec_command", arguments, "ran", item.get("aggregated_output") or "")
         elif item["type"] == "McpToolCall":
             result, server = item.get("result"), item["server"]
-            name = _full_name(None if server == "codex" else f"mcp__{server}", item["tool"])
+            name = full_name(None if server == "codex" else f"mcp__{server}", item["tool"])
             call = Call(name, item.get("arguments"), "refused", str(item.get("error")))
             if result:
                 call.status = "ran" if item["status"] == "completed" else "failed"
@@ -121,45 +123,41 @@ class Reader(Log):
         else:
             return
         if made_by_model := self.open_calls.get(item["id"]):
-            made_by_model.status = call.status
+            made_by_model.status, made_by_model.output = call.status, call.output
         elif item["id"].startswith("exec-"):
             self._items[item["id"]] = call
-            self._scripts[self._turn_id][-1].reported.append(call)
+            # A slow command can end in a later turn than its script.
+            for script in self._scripts.get(self._turn_id, [])[-1:]:
+                script.reported.append(call)
 
-    def _trace(self, event: Event, payload: Event) -> None:
-        if payload["type"] == "inference_completed":
-            self._replies_traced += 1
-        if not (turn_id := event.get("codex_turn_id")):
-            return
-        calls = self._traced.setdefault(turn_id, [])
-        if payload["type"] == "tool_call_started" and payload["requester"]["type"] != "model":
-            namespace, _, name = payload["summary"]["label"].rpartition(".")
-            arguments = _parsed(payload["summary"]["input_preview"])
-            calls.append((payload["tool_call_id"], Call(_full_name(namespace, name), arguments, "ran")))
+    def fill_in_commands(self, trace_root: Path) -> None:
+        try:
+            self._trace.fill_in_commands(trace_root, self._items)
+        except (OSError, LookupError, TypeError, ValueError) as error:
+            raise ClientFailure(f"the trace of {self.client} has an unknown shape: {error!r}") from error
 
     def finish(self) -> None:
         if len(self._turns) < len(self.turns):
             raise ClientFailure("the session file is given twice")
         for key, turn in self._turns.items():
-            if key in self._traced:
-                turn.calls += [self._items.get(item_id, call) for item_id, call in self._traced[key]]
+            if (traced := self._trace.by_turn.get(key)) is not None:
+                turn.calls += [self._items.get(item_id, each.call) for item_id, each in traced.items()]
             elif (inner := inner_calls(self._scripts.get(key, []))) is not None:
                 turn.calls += inner
             else:
                 turn.every_call = False
             turn.every_call &= not self._delegated
             # A reply without usage leaves no record.
-            counted = turn.requests and self.request_count >= self._replies_traced
+            counted = turn.requests and self.request_count >= self._trace.replies
             if (turn.ended or self.stopped) and counted and not self._delegated:
                 turn.total_the_requests()
         if not self.turns:
             self.turns = self._printed
-        elif self._running_total and self.token_count and self._printed[-1].ended:
+        elif self._running_total and self.token_count:
             self._compare_totals(self._running_total)
 
     def _compare_totals(self, printed: Usage) -> None:
-        recorded = added_up([request.usage for turn in self.turns for request in turn.requests])
-        if (recorded.total_tokens or self.token_count) < (printed.total_tokens or 0):
+        if self.token_count < (printed.total_tokens or 0):
             raise ClientFailure(
                 f"the session file of {self.client} is cut short: it has {self.token_count} tokens, "
                 f"but {printed.total_tokens} were printed"
@@ -190,13 +188,3 @@ def _usage(counts: Event) -> Usage:
     parts = ("cached_input_tokens", "cache_write_input_tokens", "reasoning_output_tokens")
     sent, written = number(counts, "input_tokens"), number(counts, "output_tokens")
     return tokens(sent, written, *(number(counts, key, absent=0) for key in parts))
-
-
-def _full_name(namespace: str | None, name: str) -> str:
-    return name if namespace in (None, "", "functions") else f"{namespace}__{name}"
-
-
-def _parsed(arguments: object) -> object:
-    with suppress(ValueError, TypeError, RecursionError):
-        return json.loads(arguments)  # type: ignore[arg-type]
-    return arguments

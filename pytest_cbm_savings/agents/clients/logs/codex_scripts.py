@@ -10,9 +10,6 @@ from dataclasses import dataclass, field
 
 from .turns import Call
 
-# A call from the trace, with the id under which the session file may have its result.
-TracedCall = tuple[str, Call]
-
 _STRING = re.compile(r"""\"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|//.*""")
 _CALL = re.compile(r"\btools\.(\w+)\s*\(")
 _TOOLS = re.compile(r"\btools\b")

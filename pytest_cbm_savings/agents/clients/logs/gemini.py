@@ -16,6 +16,7 @@ class Reader(Log):
     def __init__(self, version: str | None = None) -> None:
         super().__init__(version)
         self._replies: set[str] = set()
+        self._unmetered: dict[str, Turn] = {}
 
     def take(self, event: Event) -> None:
         match event.get("type"):
@@ -36,15 +37,24 @@ class Reader(Log):
             case "result":
                 self._result(event)
             # The chat file repeats a reply whenever one of its calls moves on.
-            case "gemini" if event.get("tokens") and event["id"] not in self._replies:
-                self._replies.add(event["id"])
-                self.turn.answered_by.add(event["model"])
-                self.add_request(
-                    self.turn, event["model"], _usage(event["tokens"], "input", "output", "total")
-                )
+            case "gemini" if event["id"] not in self._replies:
+                self._reply(event)
+
+    def finish(self) -> None:
+        for turn in self._unmetered.values():
+            self.add_request(turn, None, Usage())
 
     def worth_keeping(self, event: Event) -> bool:
         return event.get("type") not in (None, "gemini", "user")
+
+    def _reply(self, event: Event) -> None:
+        if event.get("tokens"):
+            self._replies.add(event["id"])
+            turn = self._unmetered.pop(event["id"], self.turn)
+            turn.answered_by.add(event["model"])
+            self.add_request(turn, event["model"], _usage(event["tokens"], "input", "output", "total"))
+        elif event.get("model"):
+            self._unmetered.setdefault(event["id"], self.turn)
 
     def _result(self, event: Event) -> None:
         turn, stats = self.turn, event["stats"]

@@ -61,6 +61,10 @@ class Log(ABC):
         """Whether the event belongs in the transcript."""
         return True
 
+    def time_of(self, event: Event) -> str:
+        """A text that sorts by time, or an empty one."""
+        return str(event.get("timestamp") or event.get("written_at") or "")
+
     def end_of_output(self) -> None:  # noqa: B027
         """A process has ended, or a file has."""
 

@@ -37,7 +37,8 @@ class Reader(Log):
                 self._step(event["part"])
             case "error":
                 error = event["error"]
-                message = f"{error['name']}: {(error.get('data') or {}).get('message', '')}"
+                data = error.get("data") or {}
+                message = f"{error['name']}: {data.get('statusCode', '')} {data.get('message', '')}"
                 overflow = error["name"] == "ContextOverflowError"
                 turn.ended, turn.error = True, ContextOverflow(message) if overflow else api_error(message)
 

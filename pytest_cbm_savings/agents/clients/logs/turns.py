@@ -42,6 +42,11 @@ class Turn:
     ended: bool = False
     error: BudgetSpent | InfrastructureError | None = None
 
+    @property
+    def metered(self) -> bool:
+        """A reply without usage makes the client's total too small."""
+        return all(request.usage.total_tokens is not None for request in self.requests)
+
     def total_the_requests(self) -> None:
         by_model: dict[str | None, list[Usage]] = {}
         for request in self.requests:
@@ -66,7 +71,7 @@ Parts = Callable[[Turn], list[Usage]]
 
 
 def unpriced(turn: Turn) -> list[Usage]:
-    return [Usage()] if turn.totals is None else list(turn.totals.values())
+    return [Usage()] if turn.totals is None or not turn.metered else list(turn.totals.values())
 
 
 def windows(turns: Sequence[Turn], parts: Parts) -> dict[Window, Usage]:
