@@ -1,8 +1,9 @@
 """Time the plugin through its commands, on small and large inputs.
 
-    python benchmarks/timings.py [unused] [pairs] [waiting] [collect] [report]
+    python benchmarks/timings.py [unused] [pairs] [waiting] [collect] [report] [usage] [clients]
 
 Runs use the stand-in and a scripted model on loopback. CPU includes children, but not the model.
+`clients` needs CBM_CLIENTS, the directory that has the coding agents' commands.
 """
 
 import json
@@ -18,10 +19,14 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+import pytest
+
 from support.model_server import ModelServer, Say, competent
+from support.real_clients import MODELS, User
 from support.repository import QUESTIONS, RIGHT, SHOP, commit, write
 
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
+COMMAND = shutil.which("cbm-savings", path=Path(sys.executable).parent)
 
 
 def timed(label, command, cwd, environment=()):
@@ -114,12 +119,50 @@ def report(directory):
         files = {f"pairs/{copy['run_id']}/pair.json": json.dumps(copy) for copy in copies}
         write(directory / "run", files | {"manifest.json": json.dumps(manifest)})
         for form in ("text", "markdown"):
-            command = [shutil.which("cbm-savings", path=Path(sys.executable).parent), "report", "run"]
-            timed(f"report on {count} pairs, as {form}", [*command, f"--format={form}"], directory)
+            timed(
+                f"report on {count} pairs, as {form}",
+                [COMMAND, "report", "run", f"--format={form}"],
+                directory,
+            )
+
+
+def usage(directory):
+    """A log of Gemini's shape, in which each call has a 2 KB result."""
+    counts = {"input_tokens": 9, "output_tokens": 1, "total_tokens": 10, "cached": 0}
+    for count in (10, 100_000):
+        with (directory / "log").open("w") as log:
+            print(json.dumps({"type": "init", "session_id": "s"}), file=log)
+            for n in range(count):
+                use = {"type": "tool_use", "tool_id": str(n), "tool_name": "glob", "parameters": {}}
+                print(json.dumps(use), file=log)
+                print(
+                    json.dumps(use | {"type": "tool_result", "status": "success", "output": "x" * 2000}),
+                    file=log,
+                )
+            stats = counts | {"tool_calls": count, "models": {"m": counts}}
+            print(json.dumps({"type": "result", "status": "success", "stats": stats}), file=log)
+        timed(f"usage on {count} calls", [COMMAND, "usage", "gemini", "log"], directory)
+
+
+def clients(directory):
+    if not (programs := os.environ.get("CBM_CLIENTS")):
+        return
+    for name, model in MODELS.items():
+        server = ModelServer()
+        user = User(name, model, directory.parent / name, server.url)
+        server.script = user.script()
+        with pytest.MonkeyPatch.context() as patch:
+            user.move_in(patch, programs)
+            for count in (2, 20):
+                options = ["--cbm-sha=HEAD", "--cbm-binary=builtin", f"--cbm-agent={name}:{model}"]
+                timed(
+                    f"{name}, {count} pairs", [*PYTEST, *options, f"--cbm-replicates={count // 2}"], directory
+                )
+        server.close()
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (unused, pairs, waiting, collect, report)}
+    cases = {case.__name__: case for case in (unused, pairs, waiting, collect, report, usage, clients)}
     for name in sys.argv[1:] or cases:
         with tempfile.TemporaryDirectory() as scratch:
             commit(Path(scratch, "shop"), SHOP | {"questions.cbm.yaml": QUESTIONS})

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from .errors import BudgetSpent, IsolationBreach
     from .records import Grade, Pair, Question, UsageRow
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BudgetSpent", "Grade", "IsolationBreach", "Pair", "Question", "Session", "UsageRow"]
 
 QUESTION_SUFFIXES = (".cbm.yaml", ".cbm.yml", ".cbm.jsonl", ".cbm.csv")

@@ -11,6 +11,12 @@ from .repository import RIGHT, write
 
 KEY = "sk-dummy-0123456789abcdefghij"
 CANARY = "CANARY"
+MODELS = {
+    "claude-code": "claude-sonnet-4-6",
+    "codex": "gpt-6.3-astra",
+    "opencode": "mine/gpt-5.5",
+    "gemini": "gemini-2.5-pro",
+}
 _SKILL = f"---\nname: taxes\ndescription: {CANARY} of a skill\n---\n{CANARY} in a skill\n"
 _NOTES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "CONTEXT.md")
 

@@ -11,17 +11,11 @@ from pytest_cbm_savings.records import CONDITIONS
 
 from support.model_server import Fail, Say
 from support.project import processes_under, wait_until
-from support.real_clients import CANARY, KEY, User, planted_in_repository
+from support.real_clients import CANARY, KEY, MODELS, User, planted_in_repository
 from support.repository import RIGHT, fingerprint, write
 
 PROGRAMS = os.environ.get("CBM_CLIENTS")
 pytestmark = pytest.mark.skipif(not PROGRAMS, reason="set CBM_CLIENTS to the directory of the real clients")
-MODELS = {
-    "claude-code": "claude-sonnet-4-6",
-    "codex": "gpt-6.3-astra",
-    "opencode": "mine/gpt-5.5",
-    "gemini": "gemini-2.5-pro",
-}
 # The clients that stop by themselves at the turn limit. The others are stopped one request later.
 LIMITED = ("claude-code", "gemini")
 QUESTION = "/help Which functions call add_tax? See @notes.txt and $taxes."
