@@ -1,0 +1,201 @@
+"""95% intervals, with the question as the unit. docs/intervals.md has their measured coverage.
+
+Sums are exact (`fsum`) and ties are broken by value, so the order of the input never changes a bound.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from math import exp, expm1, fsum, inf, log, sqrt
+from operator import itemgetter
+
+from .student import Z_95, t_95
+
+MIN_QUESTIONS = 5
+
+Interval = tuple[float, float]
+# For each question, its (baseline, graph) pairs. A question without pairs is ignored.
+Clusters = Sequence[Sequence[tuple[float, float]]]
+
+
+def ratio_of_totals_interval(questions: Clusters) -> Interval | None:
+    """A jackknife on the log, widened when a few questions carry the totals or pull one way.
+
+    `None` also if a side's total is 0 or comes from one question: one bound would be 0 or infinite.
+    """
+    questions = [pairs for pairs in questions if pairs]
+    count, totals = len(questions), list(map(_total, questions))
+    if count < MIN_QUESTIONS or not (without := _ratios_without_each(totals)):
+        return None
+    baseline, graph = _total(totals)
+    logs = [log(ratio) for ratio in without]
+    centre = fsum(logs) / count
+    pulls = [centre - value for value in logs]
+    squares = fsum(pull * pull for pull in pulls)
+    error = sqrt(squares * (count - 1) / count)
+
+    shares = [(b / baseline + g / graph) / 2 for b, g in totals]
+    t = t_95(_effective_count(shares) - 1)
+    # The first Edgeworth term of a studentised mean. It only ever widens, as a small sample may show the
+    # long tail on the wrong side.
+    skew = fsum(pull**3 for pull in pulls) / squares**1.5 * (2 * Z_95**2 + 1) / 6 if squares else 0.0
+    least = _rounding_margin(questions)
+    down, up = (max(least, error * (t + max(0.0, lean))) for lean in (-skew, skew))
+    if max(down, up) > 700:  # exp() would overflow.
+        return None
+    return _informative(baseline / graph / exp(down), baseline / graph * exp(up))
+
+
+def dominant_question(questions: Clusters) -> tuple[int, float] | None:
+    """The index of a question that alone moves the ratio of totals far, and the ratio without it."""
+    indexes = [index for index, pairs in enumerate(questions) if pairs]
+    totals = [_total(questions[index]) for index in indexes]
+    if len(totals) < 3 or not (without := _ratios_without_each(totals)):
+        return None
+    baseline, graph = _total(totals)
+    ratio = baseline / graph
+    factor, other, index = max(
+        (max(other / ratio, ratio / other), other, index)
+        for other, index in zip(without, indexes, strict=True)
+    )
+    # Among few questions, every one moves the ratio a good deal.
+    return (index, other) if factor > max(1.2, 4 ** (1 / sqrt(len(totals)))) else None
+
+
+def median_ratio_interval(questions: Clusters) -> Interval | None:
+    """The ratios that a sign test, summed within each question, cannot rule out as the median."""
+    questions = [kept for pairs in questions if (kept := [pair for pair in pairs if pair[1]])]
+    count = len(questions)
+    if count < MIN_QUESTIONS:
+        return None
+    ratios = [[baseline / graph for baseline, graph in pairs] for pairs in questions]
+    ordered = sorted(ratio for question in ratios for ratio in question)
+    below, above = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+    if not above:
+        return None
+    # Student's t test, restated for a sum divided by the root of its terms' squares.
+    t = t_95(count - 1)
+    critical = t * sqrt(count / (count - 1 + t * t))
+    # Five questions all fall on one side of the median 6% of the time, so their range is not quite enough.
+    beyond = (ordered[-1] / min(filter(None, ordered))) ** 0.05
+    low = _lowest_median(ratios, critical)
+    high = _lowest_median([[-ratio for ratio in question] for question in ratios], critical)
+    least = exp(_rounding_margin(questions))
+    return _informative(
+        min(ordered[0] / beyond if low is None else low, below / least),
+        max(ordered[-1] * beyond if high is None else -high, above * least),
+    )
+
+
+def _lowest_median(ratios: list[list[float]], critical: float) -> float | None:
+    """Walk up the ratios until the test stops rejecting. `None` if it rejects not even the first."""
+    ratios = sorted(map(sorted, ratios))
+    steps = [(ratio, index) for index, question in enumerate(ratios) for ratio in question]
+    steps.sort(key=itemgetter(0))
+    # For each question, its ratios ahead of the walk minus those behind.
+    signs = [len(question) for question in ratios]
+    total, squares = sum(signs), sum(sign * sign for sign in signs)
+    rejected = None
+    for ratio, index in steps:
+        # At a ratio itself, the statistic is halfway through the change that passing it makes.
+        change = 4 - 4 * signs[index]
+        statistic = (total - 1) / sqrt(squares + change / 2)
+        if statistic <= critical:
+            break
+        rejected = ratio, statistic
+        signs[index] -= 2
+        total, squares = total - 2, squares + change
+    if rejected is None:
+        return None
+    outer, excess = rejected
+    if not (outer and ratio):
+        return outer
+    return outer * exp(log(ratio / outer) * (excess - critical) / (excess - statistic))
+
+
+def _total(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    return fsum([baseline for baseline, _ in pairs]), fsum([graph for _, graph in pairs])
+
+
+def _ratios_without_each(totals: Sequence[tuple[float, float]]) -> list[float] | None:
+    baseline, graph = _total(totals)
+    rests = [(baseline - b, graph - g) for b, g in totals]
+    return [b / g for b, g in rests] if all(b > 0 and g > 0 for b, g in rests) else None
+
+
+def _rounding_margin(questions: Clusters) -> float:
+    """The margin, on the log, that rounding to whole numbers would cause on its own.
+
+    Small counts such as 4 calls against 1 can agree on every question by chance. Token counts cannot, and
+    for them this is negligible. 1/12 is the variance of a rounding error; replicates may share theirs.
+    """
+    pooled = [pair for pairs in questions for pair in pairs]
+    if any(baseline % 1 or graph % 1 for baseline, graph in pooled):
+        return 0.0
+    variance = sum(len(pairs) ** 2 for pairs in questions) / 12
+    return t_95(len(questions) - 1) * sqrt(variance * sum(total**-2 for total in _total(pooled)))
+
+
+def _informative(low: float, high: float) -> Interval | None:
+    """Fractional values that never vary say nothing about their spread."""
+    return (low, high) if low * (1 + 1e-12) < high < inf else None
+
+
+def _effective_count(weights: Sequence[float]) -> float:
+    """How many equal weights would give as steady an average (Kish)."""
+    return fsum(weights) ** 2 / fsum(weight * weight for weight in weights)
+
+
+def mean_score_interval(questions: Sequence[Sequence[float]]) -> Interval | None:
+    """For each question, the scores of its graded answers."""
+    return _score_interval(questions, 0.0)
+
+
+def score_difference_interval(questions: Clusters) -> Interval | None:
+    """Graph minus baseline."""
+    return _score_interval([[graph - baseline for baseline, graph in pairs] for pairs in questions], -1.0)
+
+
+def best_quality_bounds(questions: int, replicates: int) -> tuple[float, float] | None:
+    """The highest lower bounds that this plan could give: for a mean score, and for the difference."""
+    mean = mean_score_interval([[1.0] * replicates] * questions)
+    difference = score_difference_interval([[(0.0, 1.0)] * replicates] * questions)
+    return (mean[0], difference[0]) if mean and difference else None
+
+
+def _score_interval(questions: Sequence[Sequence[float]], worst: float) -> Interval | None:
+    questions = [scores for scores in questions if scores]
+    if len(questions) < MIN_QUESTIONS:
+        return None
+    answers: Counter[float] = Counter()
+    for scores in questions:
+        answers[fsum(scores) / len(scores)] += len(scores)
+    total = answers.total()
+    shares = {score: count / total for score, count in answers.items()}
+    count = _effective_count([len(scores) for scores in questions])
+    low = score_lower_bound(shares, count, worst)
+    high = 0.0 - score_lower_bound({-score: share for score, share in shares.items()}, count, -1.0)
+    return low, high
+
+
+def score_lower_bound(shares: Mapping[float, float], questions: float, worst: float) -> float:
+    """The lowest mean that a score test cannot rule out. `shares` weighs each question mean that was seen.
+
+    The test takes its variance from the likeliest distribution with the mean under test, which may hold
+    unseen questions at `worst`. That is Wilson's interval for passes and fails, and Tango's for their
+    differences; PARTIALs and replicates that disagree narrow it.
+    """
+    mean = fsum(score * share for score, share in shares.items())
+    # With few questions, 1.96 is raised to the value that gives a perfect sample its exact binomial bound.
+    z_squared = max(Z_95**2, questions * expm1(-log(0.025) / questions))
+    # The observed variance is a floor: without it, coverage falls to 84% just short of a perfect score.
+    variance = fsum((score - mean) ** 2 * share for score, share in shares.items())
+    unseen = z_squared / (questions + z_squared)
+    low, high = worst, mean - max(unseen * (mean - worst), sqrt(z_squared * variance / questions))
+    while high - low > 1e-12:
+        tested = (low + high) / 2
+        tilt = z_squared / (questions * (mean - tested))
+        if fsum(share * (x - tested) / (1 + tilt * (x - tested)) for x, share in shares.items()) > 0:
+            low = tested
+        else:
+            high = tested
+    return max(worst, high)
