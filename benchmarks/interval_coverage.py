@@ -2,8 +2,8 @@
 
     python benchmarks/interval_coverage.py [--trials N] [--seed N] [SECTION ...]
 
-The sections are ratios, runaways, quality, exact, dominance and planning. Each cell has its own random
-stream, so a section prints the same figures when it is run alone.
+The sections are ratios, runaways, changes, quality, exact, dominance and planning. Each cell has its own
+random stream, so a section prints the same figures when it is run alone.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from pytest_cbm_savings.analysis.intervals import (
     dominant_question,
     mean_score_interval,
     median_ratio_interval,
+    ratio_change_interval,
     ratio_of_totals_interval,
     score_difference_interval,
 )
@@ -197,6 +198,30 @@ def runaways(trials, seed):
     ratio_table("Tenfold runaways", models, trials, seed, beside_jackknife=models)
 
 
+def changes(trials, seed):
+    """Two runs share each question's size and effect. B's graph side costs a fifth more, with sd 0.3."""
+
+    def question(random, replicates):
+        model = Tokens()
+        baseline = random.gauss(10, model.questions)
+        graph = baseline + random.gauss(0, model.effect)
+        levels = (baseline, graph, baseline, graph + random.gauss(log(1.2) - 0.3**2 / 2, 0.3))
+        return [fmean(model.session(random, level, 0) for _ in range(replicates)) for level in levels]
+
+    rows = [["The graph's tokens"], ["The ratio"]]
+    for count, replicates in PLANS:
+        random = Random(f"{seed} changes {count} {replicates}")
+        drawn = [[question(random, replicates) for _ in range(count)] for _ in range(trials)]
+        rows[0].append(
+            ratio_cell(lambda run: ratio_of_totals_interval([[(q[3], q[1])] for q in run]), drawn, 1.2)
+        )
+        both = [([[q[:2]] for q in run], [[q[2:]] for q in run]) for run in drawn]
+        rows[1].append(ratio_cell(lambda runs: ratio_change_interval(*runs), both, 1 / 1.2))
+    table(
+        "Changes between two runs: coverage in % (median of upper bound / lower bound)", ["Change in"], rows
+    )
+
+
 def quality(trials, seed):
     models = {
         "0.99, 0.99": Scores(0.99, 0.99),
@@ -303,7 +328,7 @@ def planning(trials, seed, wanted=10):
 
 
 if __name__ == "__main__":
-    sections = {run.__name__: run for run in (ratios, runaways, quality, exact, dominance, planning)}
+    sections = {run.__name__: run for run in (ratios, runaways, changes, quality, exact, dominance, planning)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)

@@ -13,7 +13,7 @@ from typing import BinaryIO
 SHORT_TEMP = Path("/tmp")
 
 
-def try_lock(file: BinaryIO) -> bool:
+def try_lock(file: BinaryIO | int) -> bool:
     """Lock an open file against other processes. Closing it, or dying, releases the lock."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

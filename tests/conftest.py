@@ -1,14 +1,17 @@
 import importlib
+import json
 import os
 import pkgutil
 import shutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 import tokenizers
 
 import pytest_cbm_savings
+from pytest_cbm_savings.cli import main
 
 from support.model_server import ModelServer
 from support.project import Project
@@ -63,6 +66,33 @@ def model(monkeypatch):
         monkeypatch.setenv(name, value)
     yield server
     server.close()
+
+
+@dataclass
+class Printed:
+    status: int
+    output: str
+    error: str
+
+    @property
+    def text(self):
+        return " ".join(self.output.split())
+
+    @property
+    def json(self):
+        assert self.output, self.error
+        return json.loads(self.output)
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `cbm-savings` in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        return Printed(main(list(map(str, arguments))), *capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture

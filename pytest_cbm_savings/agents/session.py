@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -21,6 +20,7 @@ from ..records import (
     ToolSpec,
     Usage,
     Window,
+    contradiction_in,
 )
 from ..redaction import encodable
 from ..store.transcript import Transcript
@@ -59,6 +59,7 @@ class Session:
     tools: tuple[ToolSpec, ...]
     project: str | None
     mcp_server: "McpServer | None"
+    judging: bool = False
     _run_tool: Callable[[str, dict[str, Any]], Awaitable[ToolResult]] = field(repr=False)
     _transcript: Transcript = field(repr=False)
     _tally: Tally = field(repr=False)
@@ -161,10 +162,9 @@ class Session:
             raise self._reject(f"a window is {' or '.join(WINDOWS)}, not {window!r}")
         if window in self._tally.usage:
             raise self._reject(f"{window} was recorded twice. Add its requests up and record it once")
-        if problem := _contradiction(usage):
+        if problem := contradiction_in(usage):
             raise self._reject(f"{window}: {problem}")
-        if input_tokens is not None and output_tokens is not None:
-            usage = replace(usage, total_tokens=input_tokens + output_tokens)
+        usage = usage.totalled()
         if wall_time_ms is None and window == "full_session":
             usage = replace(usage, wall_time_ms=round(1000 * (time.perf_counter() - self._started)))
         self._tally.usage[window] = usage
@@ -191,20 +191,3 @@ def _sendable(arguments: object) -> bool:
     """Half of a surrogate pair is valid JSON, but cannot be sent as UTF-8."""
     text = json.dumps(arguments, ensure_ascii=False, default=str)
     return isinstance(arguments, Mapping) and text == encodable(text)
-
-
-def _contradiction(usage: Usage) -> str | None:
-    for name, count in vars(usage).items():
-        kinds, what = ((int, float), "number") if name.endswith("_usd") else ((int,), "whole number")
-        if count is not None and not (type(count) in kinds and 0 <= count < math.inf):
-            return f"{name} must be a {what} from 0 up, or None, not {count!r}"
-    parts = [count for count in (usage.input_tokens, usage.output_tokens) if count is not None]
-    total = usage.total_tokens
-    if total is not None and (sum(parts) > total or (len(parts) == 2 and sum(parts) != total)):
-        return f"total_tokens is {total}, but input and output add up to {sum(parts)}"
-    cached = (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
-    if usage.input_tokens is not None and cached > usage.input_tokens:
-        return "input_tokens must include cache reads and writes"
-    if usage.output_tokens is not None and (usage.reasoning_tokens or 0) > usage.output_tokens:
-        return "output_tokens must include reasoning"
-    return None

@@ -1,9 +1,11 @@
 """Gates. Anything that leaves a gate's question open fails it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ..spec.settings import SAVINGS_GATES
+from .intervals import MIN_QUESTIONS, Interval, best_quality_bounds, negated
+from .precision import questions_for_quality
 from .quality import Quality
 from .savings import Comparison, WindowSavings
 
@@ -11,14 +13,27 @@ QUALITY_GATES = ("min-graph-quality", "max-quality-drop")
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What a gate is about. An `obstacle` fails the gate whatever the figures are."""
+
+    estimate: float | None
+    interval: Interval | None = None
+    obstacle: str | None = None
+
+
+@dataclass(frozen=True)
 class Gate:
-    """`reason` says why it failed."""
+    """`value` is what was held to the threshold: the estimate, or the bound. `reason` says why it failed."""
 
     name: str
     threshold: float
     value: float | None
     passed: bool
     reason: str | None
+    estimate: float | None = None
+    interval: Interval | None = None
+    on_bound: bool = False
+    spans_threshold: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,45 +47,58 @@ class Evidence:
 
     @property
     def graph_never_called(self) -> bool:
-        return not self.full_session.with_graph_calls.pairs
+        return bool(self.full_session.pairs) and not self.full_session.with_graph_calls.pairs
 
 
-def judge(thresholds: Mapping[str, float], evidence: Evidence) -> list[Gate]:
+def gate_on(name: str, threshold: float, reading: Reading, on_bound: bool = False) -> Gate:
+    estimate, interval, is_ceiling = reading.estimate, reading.interval, name.startswith("max-")
+
+    def meets(value: float) -> bool:
+        return value <= threshold if is_ceiling else value >= threshold
+
+    value = (interval[is_ceiling] if interval else None) if on_bound else estimate
+    miss: str | None
+    if estimate is None:
+        miss = "there is no data"
+    elif value is None:
+        miss = "there is no interval to take a bound from"
+    else:
+        miss = None if meets(value) else f"it is {'above' if is_ceiling else 'below'} the threshold"
+    reason = reading.obstacle or miss
+    spans = interval is not None and meets(interval[0]) != meets(interval[1])
+    return Gate(name, threshold, value, reason is None, reason, estimate, interval, on_bound, spans)
+
+
+def check_gates(thresholds: Mapping[str, float], evidence: Evidence, on_bound: bool) -> list[Gate]:
     gates: list[Gate] = []
     for name in (*QUALITY_GATES, *SAVINGS_GATES, "min-pairs"):
         if name in thresholds:
-            value, obstacle = _measure(name, evidence, gates)
-            threshold = thresholds[name]
-            reason = evidence.incomplete or obstacle or _miss(name, value, threshold)
-            gates.append(Gate(name, threshold, value, reason is None, reason))
+            found = _reading(name, evidence, gates)
+            found = Reading(found.estimate, found.interval, evidence.incomplete or found.obstacle)
+            gates.append(gate_on(name, thresholds[name], found, on_bound and name != "min-pairs"))
     return gates
 
 
-def _miss(name: str, value: float | None, threshold: float) -> str | None:
-    if value is None:
-        return "there is no data"
-    if name.startswith("max-"):
-        return "it is above the threshold" if value > threshold else None
-    return "it is below the threshold" if value < threshold else None
-
-
-def _measure(name: str, evidence: Evidence, earlier: list[Gate]) -> tuple[float | None, str | None]:
-    """The gate's value, and anything that fails the gate whatever that value is."""
-    quality = evidence.quality
+def _reading(name: str, evidence: Evidence, earlier: list[Gate]) -> Reading:
+    graph, baseline, difference = vars(evidence.quality).values()
     match name:
         case "min-graph-quality":
-            return quality.graph.mean, _ungraded(quality.graph.ungraded)
+            return Reading(graph.mean, graph.interval, ungraded(graph.ungraded))
         case "max-quality-drop":
-            drop = None if quality.difference.mean is None else 0.0 - quality.difference.mean
-            return drop, _ungraded(quality.graph.ungraded + quality.baseline.ungraded)
+            return drop_in(difference.mean, difference.interval, ungraded(graph.ungraded + baseline.ungraded))
         case "min-pairs":
-            return evidence.pairs, None
-    window = evidence.full_session
-    comparison = getattr(window, SAVINGS_GATES[name])
-    return comparison.reduction_pct, _savings_obstacle(comparison, evidence, earlier)
+            return Reading(evidence.pairs)
+    measure: Comparison = getattr(evidence.full_session, SAVINGS_GATES[name])
+    return Reading(
+        measure.reduction_pct, measure.reduction_interval, _savings_obstacle(measure, evidence, earlier)
+    )
 
 
-def _ungraded(count: int) -> str | None:
+def drop_in(change: float | None, interval: Interval | None, obstacle: str | None) -> Reading:
+    return Reading(None if change is None else 0.0 - change, negated(interval), obstacle)
+
+
+def ungraded(count: int) -> str | None:
     return f"{count} {'answer is' if count == 1 else 'answers are'} ungraded" if count else None
 
 
@@ -92,3 +120,30 @@ def _savings_obstacle(comparison: Comparison, evidence: Evidence, earlier: list[
     if comparison.pairs < evidence.pairs:
         return f"only {comparison.pairs} of {evidence.pairs} pairs report this on both sides"
     return None
+
+
+def hopeless_gates(
+    thresholds: Mapping[str, float], on_bound: bool, questions: int, pairs: int
+) -> Iterator[tuple[str, str]]:
+    """The gates that no outcome of a plan of this size could pass, each with the reason."""
+    best = best_quality_bounds(questions, 1) if on_bound else None
+    few = f"it is on the bound, and {questions} questions"
+    for name, threshold in thresholds.items():
+        if name == "min-pairs":
+            if threshold > pairs:
+                yield name, f"the plan has only {pairs}. Add questions or replicates, or lower it"
+        elif not on_bound or name not in (*QUALITY_GATES, *SAVINGS_GATES):
+            continue
+        elif not best:
+            yield (
+                name,
+                f"it is on the bound, and an interval needs {MIN_QUESTIONS} questions, not {questions}",
+            )
+        elif name == "min-graph-quality" and threshold > best[0]:
+            needed = questions_for_quality(threshold, 1)
+            advice = f"It needs {needed:,} questions or more" if needed else "No bound reaches 1"
+            yield name, f"{few} that all pass have a lower bound of {best[0]:.3f}. {advice}"
+        elif name == "max-quality-drop" and threshold < -best[1]:
+            yield name, f"{few} cannot bound the drop below {-best[1]:.3f}"
+        elif name in SAVINGS_GATES and threshold == 100:
+            yield name, "no bound reaches 100"

@@ -5,7 +5,7 @@ Sums are exact (`fsum`) and ties are broken by value, so the order of the input 
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from math import exp, expm1, fsum, inf, log, sqrt
+from math import exp, expm1, fsum, hypot, inf, log, sqrt
 from operator import itemgetter
 
 from .student import Z_95, t_95
@@ -22,27 +22,46 @@ def ratio_of_totals_interval(questions: Clusters) -> Interval | None:
 
     `None` also if a side's total is 0 or comes from one question: one bound would be 0 or infinite.
     """
-    questions = [pairs for pairs in questions if pairs]
-    count, totals = len(questions), list(map(_total, questions))
-    if count < MIN_QUESTIONS or not (without := _ratios_without_each(totals)):
+    return _jackknife([pairs for pairs in questions if pairs])
+
+
+def ratio_change_interval(before: Clusters, after: Clusters) -> Interval | None:
+    """For the ratio of totals `after`, divided by that `before`. Both have the same questions in order."""
+    return _jackknife(after, [[(graph, baseline) for baseline, graph in pairs] for pairs in before])
+
+
+def _jackknife(*factors: Clusters) -> Interval | None:
+    """For the product of the factors' ratios of totals."""
+    count = len(factors[0])
+    if count < MIN_QUESTIONS:
         return None
-    baseline, graph = _total(totals)
-    logs = [log(ratio) for ratio in without]
+    estimate, logs, shares = 1.0, [0.0] * count, [0.0] * count
+    for questions in factors:
+        totals = list(map(_total, questions))
+        if not (without := _ratios_without_each(totals)):
+            return None
+        baseline, graph = _total(totals)
+        estimate *= baseline / graph
+        logs = [value + log(ratio) for value, ratio in zip(logs, without, strict=True)]
+        shares = [share + b / baseline + g / graph for share, (b, g) in zip(shares, totals, strict=True)]
     centre = fsum(logs) / count
     pulls = [centre - value for value in logs]
     squares = fsum(pull * pull for pull in pulls)
     error = sqrt(squares * (count - 1) / count)
 
-    shares = [(b / baseline + g / graph) / 2 for b, g in totals]
     t = t_95(_effective_count(shares) - 1)
     # The first Edgeworth term of a studentised mean. It only ever widens, as a small sample may show the
     # long tail on the wrong side.
     skew = fsum(pull**3 for pull in pulls) / squares**1.5 * (2 * Z_95**2 + 1) / 6 if squares else 0.0
-    least = _rounding_margin(questions)
+    least = hypot(*map(_rounding_margin, factors))
     down, up = (max(least, error * (t + max(0.0, lean))) for lean in (-skew, skew))
     if max(down, up) > 700:  # exp() would overflow.
         return None
-    return _informative(baseline / graph / exp(down), baseline / graph * exp(up))
+    return _informative(estimate / exp(down), estimate * exp(up))
+
+
+def negated(interval: Interval | None) -> Interval | None:
+    return interval and (0.0 - interval[1], 0.0 - interval[0])
 
 
 def dominant_question(questions: Clusters) -> tuple[int, float] | None:

@@ -1,16 +1,17 @@
 """Answer quality. An ungraded answer is in no denominator, and is counted so that gates can refuse it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..records import Pair, SessionRecord
+from ..records import Condition, Pair
+from .intervals import Interval, mean_score_interval, score_difference_interval
 
 
 @dataclass(frozen=True)
 class SideQuality:
     mean: float | None
-    interval: tuple[float, float] | None
+    interval: Interval | None
     graded: int
     passed: int
     partial: int
@@ -25,7 +26,7 @@ class Difference:
     """Graph minus baseline, over the pairs in which both answers are graded."""
 
     mean: float | None
-    interval: tuple[float, float] | None
+    interval: Interval | None
     pairs: int
 
 
@@ -36,18 +37,29 @@ class Quality:
     difference: Difference
 
 
-def _mean(values: Sequence[float]) -> float | None:
-    # Scores are halves, so the sum is exact and the one division rounds as a written threshold does.
-    return sum(values) / len(values) if values else None
+def mean_of(scores: Sequence[float]) -> float | None:
+    # In millionths the sum is exact, and the one division rounds as a written threshold does.
+    return sum(round(score * 10**6) for score in scores) / (len(scores) * 10**6) if scores else None
 
 
-def _side(sessions: Sequence[SessionRecord]) -> SideQuality:
-    scores = [session.score for session in sessions if session.score is not None]
+def scores_of(pairs: Iterable[Pair], condition: Condition) -> dict[str, list[float]]:
+    """By question."""
+    scores: dict[str, list[float]] = {}
+    for pair in pairs:
+        if (score := pair.sessions[condition].score) is not None:
+            scores.setdefault(pair.question_id, []).append(score)
+    return scores
+
+
+def _side(pairs: Sequence[Pair], condition: Condition) -> SideQuality:
+    sessions = [pair.sessions[condition] for pair in pairs]
+    questions = list(scores_of(pairs, condition).values())
+    scores = [score for question in questions for score in question]
     verdicts = Counter(session.grade.verdict for session in sessions)
     unanswered = Counter(session.outcome for session in sessions if session.outcome != "answered")
     return SideQuality(
-        mean=_mean(scores),
-        interval=None,
+        mean=mean_of(scores),
+        interval=mean_score_interval(questions),
         graded=len(scores),
         passed=verdicts["PASS"],
         partial=verdicts["PARTIAL"],
@@ -57,13 +69,15 @@ def _side(sessions: Sequence[SessionRecord]) -> SideQuality:
     )
 
 
+def difference_of(questions: Sequence[Sequence[tuple[float, float]]]) -> Difference:
+    """The second score of each pair minus the first."""
+    differences = [second - first for pairs in questions for first, second in pairs]
+    return Difference(mean_of(differences), score_difference_interval(questions), len(differences))
+
+
 def quality_of(pairs: Sequence[Pair]) -> Quality:
-    scores = [(pair.graph.score, pair.baseline.score) for pair in pairs]
-    differences = [
-        graph - baseline for graph, baseline in scores if graph is not None and baseline is not None
-    ]
-    return Quality(
-        _side([pair.graph for pair in pairs]),
-        _side([pair.baseline for pair in pairs]),
-        Difference(_mean(differences), None, len(differences)),
-    )
+    questions: dict[str, list[tuple[float, float]]] = {}
+    for pair in pairs:
+        if (baseline := pair.baseline.score) is not None and (graph := pair.graph.score) is not None:
+            questions.setdefault(pair.question_id, []).append((baseline, graph))
+    return Quality(_side(pairs, "graph"), _side(pairs, "baseline"), difference_of(list(questions.values())))

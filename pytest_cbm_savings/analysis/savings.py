@@ -1,10 +1,13 @@
-"""Paired savings, as a ratio of totals. Windows are never mixed, and nothing absent is filled in."""
+"""Paired savings. Windows are never mixed, and nothing absent is filled in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import fsum
+from statistics import median
 from typing import Self
 
-from ..records import Pair, Usage, Window
+from ..records import CONDITIONS, Condition, Pair, Window
+from .intervals import Interval, dominant_question, median_ratio_interval, ratio_of_totals_interval
 
 # Each measure, with its field in a usage record.
 MEASURES = {
@@ -13,30 +16,68 @@ MEASURES = {
     "cost": "cost_usd",
     "uncached_cost": "uncached_cost_usd",
 }
+# Each question's (baseline, graph) pairs, by its id.
+Counts = Mapping[str, Sequence[tuple[float, float]]]
+
+
+@dataclass(frozen=True)
+class Dominant:
+    """A question that alone moves the ratio of totals far."""
+
+    question_id: str
+    ratio_without: float
+    reduction_pct_without: float
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One measure over the pairs in which both sides report it."""
+    """One measure over the pairs in which both sides report it. `baseline` and `graph` are totals."""
 
     pairs: int
-    baseline: float | None
-    graph: float | None
-    reduction_pct: float | None
-    ratio: float | None
-    ratio_interval: tuple[float, float] | None = None
+    questions: int = 0
+    baseline: float | None = None
+    graph: float | None = None
+    reduction_pct: float | None = None
+    ratio: float | None = None
+    reduction_interval: Interval | None = None
+    ratio_interval: Interval | None = None
+    dominant: Dominant | None = None
+    # The pairs that a median leaves out, because their graph count is 0.
+    without_ratio: int = 0
 
     @classmethod
-    def of(cls, counts: Iterable[tuple[float | None, float | None]]) -> Self:
-        """`counts` holds (baseline, graph) for each pair."""
-        paired = [
-            (baseline, graph) for baseline, graph in counts if baseline is not None and graph is not None
-        ]
+    def of(cls, counts: Counts, by_median: bool = False) -> Self:
+        questions = list(counts.values())
+        paired = [pair for pairs in questions for pair in pairs]
         if not paired:
-            return cls(0, None, None, None, None)
-        baseline, graph = map(sum, zip(*paired, strict=True))
-        reduction = 100 * (baseline - graph) / baseline if baseline else None
-        return cls(len(paired), baseline, graph, reduction, baseline / graph if graph else None)
+            return cls(0)
+        baseline, graph = map(_exact_sum, zip(*paired, strict=True))
+        dominant, without_ratio = None, 0
+        if by_median:
+            ratios = [b / g for b, g in paired if g]
+            ratio, without_ratio = median(ratios) if ratios else None, len(paired) - len(ratios)
+            reduction, interval = _reduction(ratio) if ratio else None, median_ratio_interval(questions)
+        else:
+            ratio = baseline / graph if graph else None
+            reduction = 100 * (baseline - graph) / baseline if baseline else None
+            interval = ratio_of_totals_interval(questions)
+            if found := dominant_question(questions):
+                dominant = Dominant(list(counts)[found[0]], found[1], _reduction(found[1]))
+        reductions = (_reduction(interval[0]), _reduction(interval[1])) if interval and interval[0] else None
+        return cls(
+            *(len(paired), len(questions), baseline, graph, reduction, ratio),
+            *(reductions, interval, dominant, without_ratio),
+        )
+
+
+def _exact_sum(values: Sequence[float]) -> float:
+    total = sum(values)
+    return total if isinstance(total, int) else fsum(values)
+
+
+def _reduction(ratio: float) -> float:
+    # Rounded, so that a ratio of 1.25 is 20 and meets a threshold of 20.
+    return round(100 - 100 / ratio, 10)
 
 
 @dataclass(frozen=True)
@@ -51,21 +92,53 @@ class Savings:
 @dataclass(frozen=True)
 class WindowSavings(Savings):
     with_graph_calls: Savings
+    both_passed: Savings
+    tokens_per_pass: dict[Condition, float | None]
 
 
-def _savings(pairs: Iterable[Pair], window: Window) -> Savings:
-    both: list[tuple[Usage, Usage]] = [
-        (pair.baseline.usage[window], pair.graph.usage[window])
+def counts_of(pairs: Iterable[Pair], window: Window, measure: str) -> Counts:
+    counts: dict[str, list[tuple[float, float]]] = {}
+    for pair in pairs:
+        baseline = getattr(pair.baseline.usage.get(window), MEASURES[measure], None)
+        graph = getattr(pair.graph.usage.get(window), MEASURES[measure], None)
+        if baseline is not None and graph is not None:
+            counts.setdefault(pair.question_id, []).append((baseline, graph))
+    return counts
+
+
+def savings_of(pairs: Iterable[Pair], window: Window, by_median: bool) -> Savings:
+    both = [pair for pair in pairs if window in pair.baseline.usage and window in pair.graph.usage]
+    return Savings(len(both), *(Comparison.of(counts_of(both, window, name), by_median) for name in MEASURES))
+
+
+def window_savings(pairs: Sequence[Pair], window: Window, by_median: bool) -> WindowSavings:
+    whole = savings_of(pairs, window, by_median)
+
+    def part(chosen: list[Pair]) -> Savings:
+        return whole if len(chosen) == len(pairs) else savings_of(chosen, window, by_median)
+
+    return WindowSavings(
+        **vars(whole),
+        with_graph_calls=part([pair for pair in pairs if pair.graph.graph_calls != 0]),
+        both_passed=part([p for p in pairs if p.graph.grade.verdict == p.baseline.grade.verdict == "PASS"]),
+        tokens_per_pass=_tokens_per_pass(pairs, window),
+    )
+
+
+def _tokens_per_pass(pairs: Sequence[Pair], window: Window) -> dict[Condition, float | None]:
+    """Failed answers' tokens count. Both sides are taken over the same, fully graded pairs."""
+    known = [
+        pair.sessions
         for pair in pairs
-        if window in pair.baseline.usage and window in pair.graph.usage
+        if all(
+            s.score is not None and window in s.usage and s.usage[window].total_tokens is not None
+            for s in pair.sessions.values()
+        )
     ]
-    comparisons = {
-        name: Comparison.of((getattr(baseline, field), getattr(graph, field)) for baseline, graph in both)
-        for name, field in MEASURES.items()
-    }
-    return Savings(len(both), **comparisons)
 
+    def per_pass(condition: Condition) -> float | None:
+        passed = sum(sessions[condition].grade.verdict == "PASS" for sessions in known)
+        spent = sum(sessions[condition].usage[window].total_tokens or 0 for sessions in known)
+        return spent / passed if passed else None
 
-def window_savings(pairs: Sequence[Pair], window: Window) -> WindowSavings:
-    called = _savings((pair for pair in pairs if pair.graph.graph_calls), window)
-    return WindowSavings(**vars(_savings(pairs, window)), with_graph_calls=called)
+    return {condition: per_pass(condition) for condition in CONDITIONS}

@@ -1,6 +1,5 @@
 """Everything that a report says, computed from a run's records. `summary.json` is this."""
 
-from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
@@ -8,46 +7,28 @@ from ..records import (
     CONDITIONS,
     DIMENSIONS,
     WINDOWS,
-    AgentInfo,
     Condition,
+    Manifest,
     Pair,
     Replacement,
     Run,
     Window,
 )
-from .gates import Evidence, Gate, judge
+from .gates import Evidence, Gate, check_gates
+from .judging import Agreement, Judging, agreement_of, judging_of
 from .quality import Quality, quality_of
-from .savings import MEASURES, WindowSavings, window_savings
+from .savings import MEASURES, Savings, WindowSavings, savings_of, window_savings
+from .scope import Scope, scope_of
 from .verdict import Verdict, verdict_on
 
 
 @dataclass(frozen=True)
-class Scope:
-    """What the claim is about. It goes no further."""
+class Dimension:
+    """The results of one dimension's questions, with the savings of `full_session`."""
 
-    repository: str
-    sha: str
     questions: int
-    dimensions: dict[str, int]
-    replicates: int
-    planned_pairs: int
-    counted_pairs: int
-    subset: str | None
-    agent: str
-    model: str | None
-    answered_by: list[str]
-    client: str
-    caveats: list[str]
-    prices: str | None
-    probe: bool
-    tokenizer: str | None
-    cbm_version: str
-    stand_in: bool
-    mode: str
-    skipped_files: int
-    machine: dict[str, str]
-    aggregation: str
-    grader: str
+    quality: Quality
+    savings: Savings
 
 
 @dataclass(frozen=True)
@@ -99,6 +80,9 @@ class Summary:
     unmeasured: int
     quality: Quality
     windows: dict[Window, WindowSavings]
+    dimensions: dict[str, Dimension]
+    judge: Judging | None
+    agreement: Agreement | None
     index: IndexTime
     gates: list[Gate]
     excluded: list[Excluded]
@@ -106,13 +90,22 @@ class Summary:
     replaced_worktrees: list[Replacement]
     pairs: list[PairResult]
 
+    @property
+    def fails(self) -> bool:
+        """As a gate for CI it must be no greener than pytest was, where an excluded pair is an error."""
+        return any(not gate.passed or self.unmeasured for gate in self.gates)
+
 
 def summarise(run: Run) -> Summary:
     manifest = run.manifest
     counted = [pair for pair in run.pairs if pair.counted]
     reported = {window for pair in counted for session in pair.sessions.values() for window in session.usage}
     reported |= set(WINDOWS if manifest.orientation else ["full_session"])
-    windows = {window: window_savings(counted, window) for window in WINDOWS if window in reported}
+    windows = {
+        window: window_savings(counted, window, manifest.by_median)
+        for window in WINDOWS
+        if window in reported
+    }
 
     due = {(pair.question_id, pair.replicate) for pair in manifest.pairs}
     due -= set(run.ending.skipped if run.ending else ())
@@ -121,14 +114,18 @@ def summarise(run: Run) -> Summary:
     evidence = Evidence(
         len(counted), quality_of(counted), windows["full_session"], _incomplete(run, len(unfinished))
     )
-    gates = judge(manifest.gates, evidence)
+    gates = check_gates(manifest.gates, evidence, manifest.gate_on == "bound")
+    judge = judging_of(run)
     return Summary(
-        verdict=verdict_on(manifest, evidence, gates),
-        scope=_scope(run, counted),
+        verdict=verdict_on(manifest, evidence, gates, len(judge.flagged) if judge else 0),
+        scope=scope_of(run, counted),
         incomplete=evidence.incomplete,
         unmeasured=len(unmeasured),
         quality=evidence.quality,
         windows=windows,
+        dimensions=_dimensions(manifest, counted),
+        judge=judge,
+        agreement=agreement_of(run.second_opinions),
         index=_index_time(run),
         gates=gates,
         excluded=list(filter(None, map(_excluded, run.pairs))),
@@ -154,43 +151,18 @@ def _incomplete(run: Run, unfinished: int) -> str | None:
     return None
 
 
-def _scope(run: Run, counted: list[Pair]) -> Scope:
-    manifest = run.manifest
-    measured = {pair.question_id for pair in counted}
-    dimensions = Counter(question.dimension for question in manifest.questions if question.id in measured)
-    skipped = (
-        f"{len(run.ending.skipped)} skipped while running" if run.ending and run.ending.skipped else None
-    )
-    return Scope(
-        repository=manifest.repository.name,
-        sha=manifest.repository.sha,
-        questions=len(measured),
-        dimensions={name: dimensions[name] for name in DIMENSIONS},
-        replicates=manifest.replicates,
-        planned_pairs=len(manifest.pairs),
-        counted_pairs=len(counted),
-        subset="; ".join(filter(None, [manifest.subset, skipped])) or None,
-        agent=manifest.agent.name,
-        model=manifest.agent.model,
-        answered_by=sorted({name for pair in counted for s in pair.sessions.values() for name in s.models}),
-        client=manifest.agent.client,
-        caveats=list(manifest.agent.caveats),
-        prices=_price_sources(manifest.agent),
-        probe=manifest.agent.probe,
-        tokenizer=manifest.agent.tokenizer,
-        cbm_version=manifest.cbm.version,
-        stand_in=manifest.cbm.stand_in,
-        mode=manifest.cbm.mode,
-        skipped_files=manifest.cbm.skipped_files,
-        machine=manifest.machine,
-        aggregation=manifest.aggregation,
-        grader=manifest.grader,
-    )
-
-
-def _price_sources(agent: AgentInfo) -> str | None:
-    own = f"your prices for {', '.join(agent.prices)}, else " * bool(agent.prices)
-    return agent.price_source and own + agent.price_source
+def _dimensions(manifest: Manifest, counted: list[Pair]) -> dict[str, Dimension]:
+    dimension_of = {question.id: question.dimension for question in manifest.questions}
+    groups = {name: [p for p in counted if dimension_of.get(p.question_id) == name] for name in DIMENSIONS}
+    return {
+        name: Dimension(
+            len({pair.question_id for pair in pairs}),
+            quality_of(pairs),
+            savings_of(pairs, "full_session", manifest.by_median),
+        )
+        for name, pairs in groups.items()
+        if pairs
+    }
 
 
 def _index_time(run: Run) -> IndexTime:

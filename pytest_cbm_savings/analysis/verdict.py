@@ -4,58 +4,115 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..records import Manifest
-from .gates import Evidence, Gate, quality_obstacle
+from .gates import QUALITY_GATES, Evidence, Gate, quality_obstacle, ungraded
+from .intervals import MIN_QUESTIONS
+from .savings import Comparison, WindowSavings
+
+Kind = Literal["no_data", "cannot_tell", "saves", "fewer_tokens", "more_tokens"]
+Held = Literal["held", "not_held", "not_established"]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: Literal["no_data", "saves", "fewer_tokens", "same_tokens", "more_tokens"]
+    kind: Kind
     text: str
+    quality: Held
 
 
-def verdict_on(manifest: Manifest, evidence: Evidence, gates: list[Gate]) -> Verdict:
-    verdict = _on_tokens(manifest, evidence, gates)
-    window = evidence.full_session
+def verdict_on(manifest: Manifest, evidence: Evidence, gates: list[Gate], flagged: int) -> Verdict:
+    """`flagged` counts the pairs on which the judge was inconsistent."""
+    held, on_quality = _on_quality(evidence, gates)
+    if flagged:
+        on_quality += f", by a judge that was inconsistent on {flagged} of {evidence.pairs} pairs"
+    kind, on_tokens = _on_tokens(manifest, evidence, held)
+    if not evidence.pairs:
+        return Verdict(kind, f"{on_tokens}.", held)
+    return Verdict(kind, f"{on_tokens}{_on_cost(evidence.full_session)}; {on_quality}.", held)
+
+
+def size(percent: float) -> str:
+    return f"{abs(percent):,.1f}%" if abs(percent) >= 0.05 else "under 0.1%"
+
+
+def _change(reduction: float) -> str:
+    return f"{size(reduction)} {'fewer' if reduction > 0 else 'more'}" if reduction else "as many"
+
+
+def _on_cost(window: WindowSavings) -> str:
     # Cached input is cheap and output is dear, so cost can go the other way.
     if (cost := window.cost.reduction_pct) is None or window.cost.pairs != window.tokens.pairs:
-        return verdict
-    change = f"{_size(cost)} {'lower' if cost > 0 else 'higher'}" if cost else "the same"
-    return Verdict(verdict.kind, f"{verdict.text} Cost as billed was {change}.")
+        return ""
+    change = f"{size(cost)} {'lower' if cost > 0 else 'higher'}" if cost else "the same"
+    return f"; cost as billed was {change}"
 
 
-def _size(percent: float) -> str:
-    return f"{abs(percent):.1f}%" if abs(percent) >= 0.05 else "under 0.1%"
-
-
-def _on_tokens(manifest: Manifest, evidence: Evidence, gates: list[Gate]) -> Verdict:
+def _on_tokens(manifest: Manifest, evidence: Evidence, held: Held) -> tuple[Kind, str]:
     tokens = evidence.full_session.tokens
     if tokens.reduction_pct is None:
         cause = "no pair has token counts to compare" if evidence.pairs else "no pair was validly measured"
-        return Verdict("no_data", f"No result: {cause}.")
+        return "no_data", f"No result: {cause}"
 
     subject = "the stand-in (not CBM)" if manifest.cbm.stand_in else "CBM"
     user = "the probe (not a model)" if manifest.agent.probe else "the agent"
-    size = _size(tokens.reduction_pct)
     planned = len(manifest.pairs)
-    sample = f"{tokens.pairs} of {planned}" if tokens.pairs < planned else f"{planned}"
-    over = f"over {sample} {'pair' if planned == 1 else 'pairs'}"
-    unused = " The graph was never called." if evidence.graph_never_called else ""
-    if tokens.reduction_pct == 0:
-        return Verdict(
-            "same_tokens", f"With {subject}, {user} used as many tokens as without, {over}.{unused}"
+    sample = f"{tokens.pairs:,} of {planned:,}" if tokens.pairs < planned else f"{planned:,}"
+    over = f"{'at the median of' if manifest.by_median else 'over'} {sample} pair{'s' * (planned != 1)}"
+    used = f"used {_change(tokens.reduction_pct)} tokens {over}"
+    if doubt := _doubt(tokens, evidence):
+        return (
+            "cannot_tell",
+            f"The data cannot tell whether {subject} lowers token use: {user} {used}, {doubt}",
         )
-    if tokens.reduction_pct < 0:
-        return Verdict("more_tokens", f"With {subject}, {user} used {size} more tokens, {over}.{unused}")
 
-    bar = manifest.gates.get("min-graph-quality")
-    obstacle = evidence.incomplete or quality_obstacle(gates) or ("the quality bar is 0" if not bar else None)
-    used = f"With {subject}, {user} used {size} fewer tokens"
-    if obstacle:
-        return Verdict("fewer_tokens", f"{used}, quality not established: {obstacle}.{unused}")
-    if unused:
-        return Verdict("fewer_tokens", f"{used}, but the graph was never called, so it is not the cause.")
+    assert tokens.reduction_interval
+    interval = f"(95% interval {' to '.join(map(size, sorted(tokens.reduction_interval, key=abs)))})"
+    if tokens.reduction_pct < 0:
+        return "more_tokens", f"{subject[0].upper()}{subject[1:]} costs more: {user} {used} {interval}"
     if tokens.pairs < evidence.pairs:
-        return Verdict("fewer_tokens", f"{used} {over}; the other pairs have no token counts.")
-    return Verdict(
-        "saves", f"For {user}, {subject} saves {size} of tokens {over}, and the quality bar is met."
-    )
+        interval += ", and the other pairs have no token counts"
+    elif held == "held":
+        return (
+            "saves",
+            f"For {user}, {subject} saves {size(tokens.reduction_pct)} of tokens {over} {interval}",
+        )
+    return "fewer_tokens", f"With {subject}, {user} {used} {interval}"
+
+
+def _doubt(tokens: Comparison, evidence: Evidence) -> str | None:
+    if evidence.graph_never_called:
+        return "but the graph was never called"
+    if tokens.questions < MIN_QUESTIONS:
+        return f"but an interval needs {MIN_QUESTIONS} questions, not {tokens.questions}"
+    if not tokens.reduction_interval:
+        return "but these counts give no interval"
+    low, high = tokens.reduction_interval
+    return f"with a 95% interval from {_change(low)} to {_change(high)}" if low <= 0 <= high else None
+
+
+def _on_quality(evidence: Evidence, gates: list[Gate]) -> tuple[Held, str]:
+    graph, baseline, difference = vars(evidence.quality).values()
+    if graph.mean is None:
+        return "not_established", "quality not established: no graph answer is graded"
+    scores = f"{graph.mean:.2f} against {'N/A' if baseline.mean is None else f'{baseline.mean:.2f}'}"
+    own = [gate for gate in gates if gate.name in QUALITY_GATES]
+    fell = bool(difference.interval and difference.interval[1] < 0)
+    bar = next((gate.threshold for gate in own if gate.name == "min-graph-quality"), None)
+    obstacle = quality_obstacle(gates) or ("the quality bar is 0" if not bar else None)
+    if open_question := evidence.incomplete or ungraded(graph.ungraded):
+        return "not_established", f"quality not established ({scores}): {open_question}"
+    if missed := next((gate.name for gate in own if _estimate_misses(gate)), None):
+        return "not_held", f"quality did not hold ({scores}): {missed} failed"
+    if obstacle and fell:
+        return "not_held", f"quality fell ({scores})"
+    if obstacle:
+        return "not_established", f"quality not established ({scores}): {obstacle}"
+    if fell:
+        return "held", f"quality fell ({scores}), but meets the bar"
+    sure = all(gate.interval and not gate.spans_threshold for gate in own)
+    return "held", f"quality held{'' if sure else ' on these questions'} ({scores})"
+
+
+def _estimate_misses(gate: Gate) -> bool:
+    if gate.estimate is None:
+        return False
+    return gate.estimate > gate.threshold if gate.name.startswith("max-") else gate.estimate < gate.threshold

@@ -1,4 +1,4 @@
-"""`cbm-savings report`: recompute a run's results from its directory."""
+"""`cbm-savings report`: recompute a run's results from its directory, or analyse a usage CSV."""
 
 import argparse
 from dataclasses import replace
@@ -6,39 +6,42 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis.summary import summarise
-from ..report import terminal
+from ..errors import InputError
+from ..records import AGGREGATIONS
 from ..report.outputs import OUTPUTS
+from ..report.view import view_of
 from ..spec.settings import merge_gates
-from ..store.directory import RunDirectory
-
-_FILES = {"json": "summary.json", "markdown": "report.md", "csv": "usage.csv"}
+from .results import RUN_HELP, add_format, add_gates, open_run, show
 
 
 def add_to(commands: Any) -> None:
-    description = (
-        "Recompute a run's results from its directory. The exit status is 1 if its gates do not hold."
-    )
+    description = "Compute a run's results from its records. The exit status is 1 if its gates do not hold."
     parser = commands.add_parser("report", help="recompute a run's results", description=description)
-    parser.add_argument("directory", type=Path, metavar="DIR")
-    parser.add_argument("--format", choices=["text", *_FILES], default="text")
-    parser.add_argument(
-        "--gate", action="append", default=[], metavar="NAME=VALUE", help="add a gate, or change a threshold"
-    )
+    parser.add_argument("path", type=Path, metavar="RUN", help=RUN_HELP)
+    add_format(parser, "csv")
+    add_gates(parser, "add a gate, or change a threshold")
+    parser.add_argument("--aggregation", choices=AGGREGATIONS, help="for a usage CSV (default: totals)")
+    parser.add_argument("--grading", type=int, metavar="N", help="show earlier grades; 0 is the run's own")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    records = RunDirectory(options.directory).read()
-    gates = (
-        merge_gates(records.manifest.gates, options.gate, "--gate")
-        if options.gate
-        else records.manifest.gates
+    records = open_run(options.path, options.grading)
+    manifest = records.manifest
+    aggregation = AGGREGATIONS.get(options.aggregation, manifest.aggregation)
+    if manifest.from_csv and (options.format == "csv" or options.grading):
+        raise InputError("--format=csv and --grading need a run directory.")
+    if not manifest.from_csv and aggregation != manifest.aggregation:
+        raise InputError(f"--aggregation: this run fixed its own before it began: {manifest.aggregation}.")
+    manifest = replace(
+        manifest,
+        gates=merge_gates(manifest.gates, options.gate, "--gate"),
+        gate_on=options.gate_on or manifest.gate_on,
+        aggregation=aggregation,
     )
-    records = replace(records, manifest=replace(records.manifest, gates=gates))
-    summary = summarise(records)
-    if options.format == "text":
-        print(*terminal.render(summary, str(options.directory)), sep="\n")
+    summary = summarise(records := replace(records, manifest=manifest))
+    if options.format == "csv":
+        print(OUTPUTS["usage.csv"](records, summary), end="")
     else:
-        print(OUTPUTS[_FILES[options.format]](records, summary), end="")
-    # As a gate for CI it must be no greener than pytest was, where an excluded pair is an error.
-    return int(any(not gate.passed or summary.unmeasured for gate in summary.gates))
+        show(options.format, summary, view_of(summary), None if manifest.from_csv else options.path)
+    return int(summary.fails)

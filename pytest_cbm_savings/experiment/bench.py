@@ -14,6 +14,7 @@ from typing import Self
 from ..agents.protocol import Agent
 from ..agents.selection import ClientHook, instruction_files, select_agent
 from ..agents.session import Session
+from ..analysis.gates import hopeless_gates
 from ..cbm.binary import Binary, find_command, identify
 from ..cbm.symbols import chosen_symbols, named_symbols
 from ..errors import InfrastructureError, InputError, PreflightFailure
@@ -23,15 +24,14 @@ from ..spec.ground_truth import ground_truth_problems
 from ..spec.settings import Settings
 from ..store.directory import RunDirectory
 from ..store.files import read_record, write_record
-from ..worktrees.frozen import FrozenWorktrees
+from ..worktrees.frozen import PRIVATE_REPOSITORY, FrozenWorktrees
 from ..worktrees.origin import Origin
 from ..worktrees.private import PrivateRepository
 from ..worktrees.withholding import withheld_files
 from .graph import Graph, GraphSupply, tuning
+from .judge import Judge
 from .manifest import make_manifest
 from .plan import Plan
-
-_PRIVATE_REPOSITORY = "repository.git"
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Bench:
     frozen: FrozenWorktrees
     graphs: GraphSupply
     agent: Agent
+    judge: Judge | None
 
     @classmethod
     async def prepare(
@@ -60,8 +61,9 @@ class Bench:
         client: Callable[[Session], object],
         cleanup: AsyncExitStack,
     ) -> Self:
+        _refuse_hopeless_gates(settings, plan)
         binary = identify(find_command(settings.binary), scratch)
-        repository = PrivateRepository.create(origin, scratch / _PRIVATE_REPOSITORY)
+        repository = PrivateRepository.create(origin, scratch / PRIVATE_REPOSITORY)
         cleanup.callback(repository.close)
         withheld = withheld_files(repository, settings.withhold, instruction_files(settings))
         frozen = FrozenWorktrees(scratch, repository, origin.info.name, withheld)
@@ -71,10 +73,11 @@ class Bench:
             symbols = named_symbols(settings.symbols, frozen.source, settings.places["symbols"])
         else:
             symbols = chosen_symbols(frozen.source, python_only=binary.stand_in)
-        agent = _agent(settings, plan, client, frozen, cleanup)
+        agent, judge = await _agents(settings, plan, client, frozen, cleanup)
         await _freeze(frozen)
 
         directory = _create_directory(settings, origin)
+        cleanup.enter_context(directory.in_use())
         frozen.on_replacement = _recorder(directory)
         graphs = GraphSupply(settings, binary, frozen, directory, symbols, candidates=not settings.symbols)
         cleanup.push_async_callback(graphs.close)
@@ -98,10 +101,10 @@ class Bench:
             graphs.symbols,
             graph.preflight.skipped_files,
         )
-        manifest = make_manifest(settings, plan, origin.info, withheld, cbm, tools, agent)
+        manifest = make_manifest(settings, plan, origin.info, withheld, cbm, tools, agent, judge)
         directory.write_manifest(manifest)
         write_record(scratch / "invitation.json", _Invitation(str(directory.path), binary), durable=False)
-        return cls(manifest, directory, frozen, graphs, agent)
+        return cls(manifest, directory, frozen, graphs, agent, judge)
 
     @classmethod
     async def join(
@@ -115,7 +118,7 @@ class Bench:
         invitation = read_record(scratch / "invitation.json", _Invitation)
         directory = RunDirectory(Path(invitation.directory))
         manifest = directory.read_manifest()
-        repository = PrivateRepository(scratch / _PRIVATE_REPOSITORY, manifest.repository.sha)
+        repository = PrivateRepository(scratch / PRIVATE_REPOSITORY, manifest.repository.sha)
         cleanup.callback(repository.close)
         frozen = FrozenWorktrees(scratch, repository, manifest.repository.name, manifest.withheld)
         frozen.on_replacement = _recorder(directory)
@@ -123,22 +126,35 @@ class Bench:
             settings, invitation.binary, frozen, directory, manifest.cbm.symbols, candidates=False
         )
         cleanup.push_async_callback(graphs.close)
-        agent = _agent(settings, plan, client, frozen, cleanup)
+        agent, judge = await _agents(settings, plan, client, frozen, cleanup)
         if agent.info.endpoint != manifest.agent.endpoint:
             raise InputError(f"This worker would use {agent.info.endpoint}, not the manifest's endpoint.")
-        return cls(manifest, directory, frozen, graphs, agent)
+        return cls(manifest, directory, frozen, graphs, agent, judge)
 
 
-def _agent(
+async def _agents(
     settings: Settings,
     plan: Plan,
     client: Callable[[Session], object],
     frozen: FrozenWorktrees,
     cleanup: AsyncExitStack,
-) -> Agent:
-    agent = select_agent(settings, ClientHook(client, plan.hooks["pytest_cbm_run_session"]), frozen)
+) -> tuple[Agent, Judge | None]:
+    hook = ClientHook(client, plan.hooks["pytest_cbm_run_session"])
+    agent = select_agent(settings, hook, frozen)
     cleanup.push_async_callback(agent.close)
-    return agent
+    return agent, await Judge.hire(settings, hook, frozen, cleanup)
+
+
+def _refuse_hopeless_gates(settings: Settings, plan: Plan) -> None:
+    found = hopeless_gates(settings.gates, settings.gate_on == "bound", len(plan.declared), len(plan.pairs))
+    # The probe spends nothing, so a few of its pairs may be tried under the table's min-pairs.
+    problems = [
+        f"The gate {name} = {settings.gates[name]:g} could never pass: {why}."
+        for name, why in found
+        if (name, settings.agent) != ("min-pairs", "probe")
+    ]
+    if problems:
+        raise InputError.listing(problems)
 
 
 def _recorder(directory: RunDirectory) -> Callable[[Replacement], None]:

@@ -6,12 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..agents.protocol import Agent
 from ..agents.session import Session, Tally
 from ..cbm.connection import McpServer
 from ..errors import BudgetSpent, ClientFailure, InfrastructureError
-from ..records import Budget, Condition, Outcome, Question, SessionRecord, ToolResult
+from ..records import (
+    Budget,
+    Condition,
+    Outcome,
+    Question,
+    SessionRecord,
+    ToolResult,
+    ToolSpec,
+    Usage,
+    excess_of,
+)
 from ..store.transcript import Transcript
-from .bench import Bench
 
 
 @dataclass(frozen=True)
@@ -24,29 +34,42 @@ class Equipment:
     mcp_server: McpServer | None = None
 
 
+@dataclass(frozen=True)
+class Brief:
+    """What a session is told, and how much it may use."""
+
+    question: Question
+    system_prompt: str
+    tools: tuple[ToolSpec, ...]
+    budget: Budget
+    orientation: str | None = None
+    project: str | None = None
+    judging: bool = False
+
+
 async def conduct(
-    bench: Bench,
-    question: Question,
+    agent: Agent,
+    brief: Brief,
     equipment: Equipment,
     transcript: Transcript,
     keep: Callable[[SessionRecord], None],
 ) -> None:
     """`keep` gets the record however the session ends, so that nothing that was paid for is lost."""
-    manifest, tally = bench.manifest, Tally()
-    own = manifest.conditions[equipment.condition]
-    deadline = asyncio.timeout(manifest.budget.session_timeout)
+    question, budget, tally = brief.question, brief.budget, Tally()
+    deadline = asyncio.timeout(budget.session_timeout)
     session = Session(
         condition=equipment.condition,
         question_id=question.id,
         question=question.question,
         target=question.target.copy() if question.target else None,
-        orientation=manifest.orientation,
-        system_prompt=f"{manifest.system_prompt}\n\n{own.instructions}",
-        model=manifest.agent.model,
-        budget=manifest.budget,
+        orientation=brief.orientation,
+        system_prompt=brief.system_prompt,
+        model=agent.info.model,
+        budget=budget,
         worktree=equipment.worktree,
-        tools=own.tools,
-        project=manifest.cbm.project if equipment.mcp_server else None,
+        tools=brief.tools,
+        project=brief.project,
+        judging=brief.judging,
         mcp_server=equipment.mcp_server,
         _run_tool=equipment.run_tool,
         _transcript=transcript,
@@ -58,8 +81,8 @@ async def conduct(
     try:
         try:
             async with deadline:
-                answer = await bench.agent.run(session)
-            _refuse_overspending(tally, manifest.budget)
+                answer = await agent.run(session)
+            _refuse_overspending(tally, budget)
             outcome = "answered" if answer.strip() else "empty_answer"
         except BudgetSpent as spent:
             outcome, detail = spent.outcome, str(spent)
@@ -68,7 +91,7 @@ async def conduct(
                 raise
             outcome, detail = (
                 "timed_out",
-                f"no answer within session-timeout = {manifest.budget.session_timeout:g} s",
+                f"no answer within session-timeout = {budget.session_timeout:g} s",
             )
         if failure := tally.failure or _contradiction(tally):
             outcome = "failed"
@@ -101,11 +124,8 @@ def _contradiction(tally: Tally) -> ClientFailure | None:
         return ClientFailure(
             f"full_session has tool_calls={whole.tool_calls}, but {tally.tool_calls} were made"
         )
-    for name in ("input_tokens", "output_tokens", "total_tokens", "tool_calls"):
-        part, total = getattr(tally.usage.get("answering"), name, None), getattr(whole, name)
-        if part is not None and total is not None and part > total:
-            return ClientFailure(f"answering has more {name} than full_session, of which it is a part")
-    return None
+    excess = excess_of(tally.usage.get("answering", Usage()), whole)
+    return ClientFailure(excess) if excess else None
 
 
 def _graph_calls(tally: Tally) -> int | None:

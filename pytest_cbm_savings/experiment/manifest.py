@@ -4,12 +4,12 @@ import hashlib
 import os
 import platform
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from .. import __version__, posix
 from ..agents import instructions
 from ..agents.protocol import Agent
 from ..records import (
+    AGGREGATIONS,
     CONDITIONS,
     RUN_FORMAT,
     CbmInfo,
@@ -19,10 +19,13 @@ from ..records import (
     PlannedPair,
     RepositoryInfo,
     ToolSpec,
+    now,
 )
 from ..redaction import Redactor
 from ..spec.settings import Settings
 from ..store.directory import FORMAT_VERSION
+from .judge import Judge
+from .marking import grader_text
 from .plan import Plan
 
 
@@ -40,13 +43,13 @@ def make_manifest(
     cbm: CbmInfo,
     graph_tools: tuple[ToolSpec, ...],
     agent: Agent,
+    judge: Judge | None,
 ) -> Manifest:
-    graders = plan.hooks["pytest_cbm_grade"]
     return Manifest(
         format=RUN_FORMAT,
         format_version=FORMAT_VERSION,
         plugin_version=__version__,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        created=now(),
         repository=repository,
         machine={
             "os": f"{platform.system()} {platform.release()}",
@@ -65,8 +68,10 @@ def make_manifest(
         jobs=settings.jobs,
         condition_order="one after the other; the first alternates by seed, question id and replicate",
         warm_up="one cold index, then a preflight before each graph session; no warm-up agent session",
-        aggregation="ratio of totals",
-        grader=f"pytest_cbm_grade in {', '.join(graders)}, else `expect`" if graders else "`expect`",
+        aggregation=AGGREGATIONS[settings.aggregation],
+        grader=grader_text(plan.hooks["pytest_cbm_grade"], judge),
+        judge=judge.info if judge else None,
+        gate_on=settings.gate_on,
         gates=settings.gates,
         subset=plan.subset,
         picked_by_outcome=plan.picked_by_outcome,

@@ -1,22 +1,20 @@
 """Runs one pair: each condition between two worktree checks, then the grading."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 
 from ..agents.files.tools import run_file_tool
 from ..agents.files.view import View
-from ..concurrency import call_user_code
 from ..errors import InfrastructureError, IsolationBreach, describe
-from ..grading.grader import Grader, as_grade
-from ..records import UNFINISHED, Condition, Exclusion, Grade, Pair, Question, SessionRecord
+from ..records import UNFINISHED, Condition, Exclusion, Pair, Question, SessionRecord
 from ..redaction import Redactor
 from ..store.directory import run_id
 from ..store.transcript import Transcript
 from ..worktrees.frozen import Slot
 from .bench import Bench
-from .conduct import Equipment, conduct
+from .conduct import Brief, Equipment, conduct
+from .marking import Marker
 from .plan import GradeHook, PairKey
 
 
@@ -24,7 +22,7 @@ class PairRunner:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
         self.redactor = Redactor()
-        self.grader = Grader(bench.frozen.source, bench.manifest.repository.name)
+        self.marker = Marker(bench.manifest, bench.frozen.source, bench.judge, bench.directory)
         self._questions = {question.id: question for question in bench.manifest.questions}
         self._orders = {(pair.question_id, pair.replicate): pair.order for pair in bench.manifest.pairs}
         # Only the current worktree's view is kept, since each holds a cache.
@@ -57,22 +55,19 @@ class _Attempt:
     async def run(self) -> Pair:
         self._bench.directory.write_pair(self._pair)
         running: Condition | None = None
-        excluded = None
+        excluded, marker = None, self._runner.marker
         try:
             # After a failure the other side is not run: it could not be counted.
             for running in self._pair.order:
                 await (self._graph() if running == "graph" else self._baseline())
             running = None
             self._require_one_model()
-            for condition, session in self._pair.sessions.items():
-                self._put(condition, replace(session, grade=await self._grade(condition)))
+            self._pair = await marker.by_rule(self._pair, self._question, self._answers, self._grade_hook)
         except InfrastructureError as error:
             excluded = Exclusion(error.kind, self._redact(str(error))[:2000], running)
         except Exception as error:
             excluded = Exclusion(InfrastructureError.kind, self._redact(describe(error))[:2000], running)
-        self._pair = replace(self._pair, excluded=excluded)
-        self._bench.directory.write_pair(self._pair)
-        return self._pair
+        return await marker.by_judge(replace(self._pair, excluded=excluded), self._question)
 
     async def _baseline(self) -> None:
         slot = await self._bench.frozen.checked("baseline")
@@ -99,7 +94,17 @@ class _Attempt:
     async def _session(self, slot: Slot, equipment: Equipment) -> None:
         path = self._bench.directory.transcript_path(self._pair.run_id, slot.condition)
         transcript = Transcript(path, self._runner.redactor)
-        await conduct(self._bench, self._question, equipment, transcript, partial(self._keep, slot.condition))
+        manifest = self._bench.manifest
+        own = manifest.conditions[slot.condition]
+        brief = Brief(
+            self._question,
+            f"{manifest.system_prompt}\n\n{own.instructions}",
+            own.tools,
+            manifest.budget,
+            manifest.orientation,
+            manifest.cbm.project if equipment.mcp_server else None,
+        )
+        await conduct(self._bench.agent, brief, equipment, transcript, partial(self._keep, slot.condition))
         if fault := await self._bench.frozen.fault(slot):
             raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
 
@@ -108,12 +113,9 @@ class _Attempt:
         session = replace(
             session, answer=self._redact(session.answer), detail=self._redact(session.detail)[:2000]
         )
-        self._put(condition, session)
+        self._pair = replace(self._pair, sessions=self._pair.sessions | {condition: session})
         self._bench.directory.write_pair(self._pair)
         self._bench.directory.write_answer(self._pair.run_id, condition, session.answer)
-
-    def _put(self, condition: Condition, session: SessionRecord) -> None:
-        self._pair = replace(self._pair, sessions=self._pair.sessions | {condition: session})
 
     def _require_one_model(self) -> None:
         graph, baseline = self._pair.graph.models, self._pair.baseline.models
@@ -121,18 +123,3 @@ class _Attempt:
             raise IsolationBreach(
                 f"graph was answered by {', '.join(graph)}, but baseline by {', '.join(baseline)}"
             )
-
-    async def _grade(self, condition: Condition) -> Grade:
-        session, answer = self._pair.sessions[condition], self._answers[condition]
-        if session.outcome != "answered":
-            return Grade("FAIL", session.detail or session.outcome.replace("_", " "))
-        grade = await asyncio.to_thread(self._runner.grader.grade, self._question, answer)
-        if self._grade_hook:
-            try:
-                hook = partial(self._grade_hook, self._question, answer, self._bench.frozen.source, grade)
-                result = await call_user_code(hook)
-                grade = grade if result is None else as_grade(result)
-            except Exception as error:
-                grade = Grade("ungraded", f"pytest_cbm_grade failed: {describe(error)}")
-                self._pair = replace(self._pair, grader_error=self._redact(grade.reason))
-        return replace(grade, reason=self._redact(grade.reason))

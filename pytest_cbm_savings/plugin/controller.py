@@ -19,6 +19,7 @@ from ..records import Ending, Exclusion, Pair, Run
 from ..redaction import Redactor
 from ..report import terminal
 from ..report.outputs import write_outputs
+from ..report.view import view_of
 from ..spec.settings import Settings
 from ..store.files import to_json
 from ..store.usage import usage_rows
@@ -152,7 +153,7 @@ class Controller:
         path = self.bench.directory.path
         shown = min(str(path), os.path.relpath(path, self._config.invocation_params.dir), key=len)
         terminalreporter.section("CBM savings")
-        for line in terminal.render(self._summary, shown):
+        for line in terminal.render(view_of(self._summary), shown):
             terminalreporter.line(line)
         for failure in self._hook_failures.values():
             terminalreporter.line(f"ERROR: {failure}", red=True)

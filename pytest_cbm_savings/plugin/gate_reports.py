@@ -5,7 +5,8 @@ from typing import Literal
 import pytest
 
 from ..analysis.summary import Summary
-from ..report.view import gate_text, notices
+from ..report.parts import gate_text
+from ..report.view import notices
 
 _GROUP = "cbm-gates"
 

@@ -9,10 +9,10 @@ import pytest
 
 from ..errors import InputError
 from ..experiment.plan import PairKey, Plan
+from ..options import find_pyproject
 from ..records import Question
 from ..spec.questions import Declared, Location, declare, duplicate_ids
 from ..spec.settings import Settings
-from . import find_pyproject
 from .files import QuestionItem
 from .subsets import narrowed_paths, picked_by_outcome, skipped_by_mark
 

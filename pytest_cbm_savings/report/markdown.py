@@ -3,21 +3,19 @@
 import re
 from collections.abc import Iterable
 
-from ..analysis.summary import Summary
+from .parts import Table, View, flattened
 from .terminal import printable
-from .view import Table, view_of
 
 # An underscore inside a word is no markup. The colon and dot are those that would make a link.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&@#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
-def render(summary: Summary) -> str:
-    view = view_of(summary)
+def render(view: View) -> str:
     verdict, *notices = map(_text, view.lead)
-    blocks = ["# CBM savings", f"**{verdict}**", *notices]
+    blocks = [f"# {view.title}", f"**{verdict}**", *notices]
     for section in view.sections:
         blocks.append(f"## {_text(section.title)}")
-        blocks += [_table(part) if isinstance(part, Table) else _text(part) for part in section.parts]
+        blocks += [_table(part) if isinstance(part, Table) else _text(part) for part in flattened(section)]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -8,6 +8,7 @@ from ..store.directory import RunDirectory
 from ..store.files import to_json, write_text
 from ..store.usage import usage_csv
 from . import markdown
+from .view import view_of
 
 
 def _usage(run: Run, counted: bool) -> str:
@@ -19,7 +20,7 @@ OUTPUTS: dict[str, Callable[[Run, Summary], str]] = {
     "usage.csv": lambda run, _: _usage(run, counted=True),
     "usage_excluded.csv": lambda run, _: _usage(run, counted=False),
     "summary.json": lambda _, summary: to_json(summary),
-    "report.md": lambda _, summary: markdown.render(summary),
+    "report.md": lambda _, summary: markdown.render(view_of(summary)),
 }
 
 

@@ -1,30 +1,29 @@
 """The report as text of at most 100 columns."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
-from ..analysis.summary import Summary
-from .view import Table, view_of
+from .parts import Table, View, flattened
 
 WIDTH = 100
 MOST_ROWS = 25
 _INDENT = "  "
 _LONGEST_LINE = 600
+_LABEL = 20
 
 
-def render(summary: Summary, directory: str) -> list[str]:
-    view = view_of(summary, MOST_ROWS)
+def render(view: View, directory: str | None = None) -> list[str]:
     lines = [line for text in view.lead for line in _wrap(text, "")]
     for section in view.sections:
         lines += ["", section.title]
-        for index, part in enumerate(section.parts):
+        for index, part in enumerate(flattened(section, MOST_ROWS)):
             if isinstance(part, Table):
                 lines += [""] * bool(index) + list(_table(part))
             else:
                 lines += _wrap(part, _INDENT)
-    return [*lines, "", "Run directory", *_wrap(directory, _INDENT)]
+    return [*lines, "", "Run directory", *_wrap(directory, _INDENT)] if directory else lines
 
 
 def printable(text: str) -> str:
@@ -39,14 +38,21 @@ def _wrap(text: str, indent: str) -> list[str]:
     )
 
 
-def _table(table: Table) -> Iterator[str]:
+def _room_for_labels(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
     # tabulate pads each header by two, and puts two spaces between columns.
-    widths = [max(len(name) + 2, *(len(row[i]) for row in table.rows)) for i, name in enumerate(table.header)]
-    room = max(WIDTH - len(_INDENT) - sum(width + 2 for width in widths[1:]), 12)
+    columns = list(zip([f"{name}  " for name in header], *rows, strict=True))[1:]
+    widths = (max(len(line) for cell in column for line in cell.split("\n")) for column in columns)
+    return WIDTH - len(_INDENT) - sum(width + 2 for width in widths)
+
+
+def _table(table: Table) -> Iterator[str]:
+    rows = [list(map(printable, row)) for row in table.rows]
+    if _room_for_labels(table.header, rows) < _LABEL:
+        rows = [[label, *(cell.replace(" to ", "\nto ") for cell in figures)] for label, *figures in rows]
+    room = max(_room_for_labels(table.header, rows), 12)
     rows = [
-        [label if len(label) <= room else f"{label[: room - 9]}~{label[-8:]}", *figures]
-        for label, *figures in table.rows
+        [label if len(label) <= room else f"{label[: room - 9]}~{label[-8:]}", *rest] for label, *rest in rows
     ]
-    alignment = ["left"] + ["right"] * (len(widths) - 1)
+    alignment = ["left"] + ["right"] * (len(table.header) - 1)
     text = tabulate(rows, table.header, tablefmt="plain", disable_numparse=True, colalign=alignment)
     return (_INDENT + line for line in text.split("\n"))

@@ -14,7 +14,11 @@ _DATA_FILES = ["*.py", "*.json", "*.jsonl", "*.yaml", "*.yml", "*.csv", "*.tsv",
 
 
 def ground_truth_problems(declared: Sequence[Declared], frozen: FrozenWorktrees) -> list[str]:
-    return [*_file_problems(declared, frozen), *_word_problems(declared, frozen), *_leaks(declared, frozen)]
+    return [*expectation_problems(declared, frozen), *_leaks(declared, frozen)]
+
+
+def expectation_problems(declared: Sequence[Declared], frozen: FrozenWorktrees) -> list[str]:
+    return [*_file_problems(declared, frozen), *_word_problems(declared, frozen)]
 
 
 def _files(entry: Declared) -> Iterator[tuple[Place, str]]:

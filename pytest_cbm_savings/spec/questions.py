@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import InputError
 from ..records import Question
 from .schema import Place, violations
+from .text import tidy_key
 
 MAX_DEPTH = 10
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
@@ -37,10 +38,6 @@ class Declared:
 
 def place_key(place: Place) -> str:
     return ".".join(tidy_key(str(part)) for part in place)
-
-
-def tidy_key(key: str) -> str:
-    return re.sub(r"[\s-]+", "_", key.strip().lower())
 
 
 def declare(raw: object, location: Location) -> Declared:

@@ -34,12 +34,16 @@ class Settings:
     home: str
     out: str | None = None
     agent: str | None = None
+    judge: str | None = None
+    judge_request_options: dict[str, Any] = field(default_factory=dict)
     binary: str | None = None
     mode: str = "full"
     replicates: int = 1
     seed: int = 0
     jobs: int = 4
     gates: dict[str, float] = field(default_factory=dict)
+    gate_on: str = "estimate"
+    aggregation: str = "totals"
     system_prompt: str = SYSTEM_PROMPT
     orientation: str | None = None
     withhold: tuple[str, ...] = ()
@@ -74,17 +78,23 @@ def load_settings(file: SettingsFile | None, options: Mapping[str, Any], cwd: Pa
     return Settings(**{"repo": str(home), **arguments}, home=str(home), budget=budget, places=places)
 
 
-def merge_gates(gates: Mapping[str, float], overrides: Iterable[str], option: str) -> dict[str, float]:
-    merged = dict(gates)
-    for override in overrides:
-        name, _, text = (part.strip() for part in override.partition("="))
+def read_gates(texts: Iterable[str], option: str, schema: str = "settings") -> dict[str, float]:
+    gates: dict[str, float] = {}
+    for given in texts:
+        name, _, text = (part.strip() for part in given.partition("="))
         try:
-            number = float(text.removesuffix("%") if name in SAVINGS_GATES else text)
+            # Quality runs from 0 to 1, so 80% must not be read as 80, or 1% as 1.
+            number = float(text if "quality" in name else text.removesuffix("%"))
         except ValueError:
-            raise InputError(f"{option}: expected NAME=NUMBER, not {override!r}") from None
-        merged[name] = int(number) if number.is_integer() else number
-    if problems := [f"{option}: {text}" for _, text in _violations({"gates": merged})]:
+            raise InputError(f"{option}: expected NAME=NUMBER, not {given!r}") from None
+        gates[name] = int(number) if number.is_integer() else number
+    if gates and (problems := [f"{option}: {text}" for _, text in _violations({"gates": gates}, schema)]):
         raise InputError.listing(problems)
+    return gates
+
+
+def merge_gates(gates: Mapping[str, float], overrides: Iterable[str], option: str) -> dict[str, float]:
+    merged = {**gates, **read_gates(overrides, option)}
     for name in SAVINGS_GATES:
         if name in merged and "min-graph-quality" not in merged:
             raise InputError(
@@ -94,10 +104,12 @@ def merge_gates(gates: Mapping[str, float], overrides: Iterable[str], option: st
     return merged
 
 
-def _violations(values: Mapping[str, Any]) -> list[tuple[tuple[str | int, ...], str]]:
+def _violations(
+    values: Mapping[str, Any], schema: str = "settings"
+) -> list[tuple[tuple[str | int, ...], str]]:
     from .schema import violations  # jsonschema is slow to import, and `report` seldom needs it
 
-    return list(violations(values, "settings"))
+    return list(violations(values, schema))
 
 
 def _with_absolute_paths(values: Mapping[str, Any], base: Path) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from typing import Any
 import yaml
 
 from ..errors import InputError
-from .questions import MAX_DEPTH, Location, place_key, tidy_key
+from .questions import MAX_DEPTH, Location, place_key
 from .schema import Place
+from .text import tidy_key
 
 MAX_ALIASED_VALUES = 1_000_000
 _NULLS = ("", "~", "null", "Null", "NULL")

@@ -1,17 +1,19 @@
 """Where each record lives in a run directory."""
 
+import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Self
 
 from ..errors import InputError
+from ..posix import try_lock
 from ..records import RUN_FORMAT, ColdIndex, Condition, Ending, Manifest, Pair, Replacement, Run
 from .files import read_record, write_record, write_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,17 @@ class RunDirectory:
                 ) from error
         return cls.create(path)
 
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keeps every other writer out, until this one ends or dies."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            if not try_lock(descriptor):
+                raise InputError(f"{self.path} is in use by another run or grading. Wait until that ends.")
+            yield
+        finally:
+            os.close(descriptor)
+
     def write_manifest(self, manifest: Manifest) -> None:
         write_record(self.path / "manifest.json", manifest)
 
@@ -103,8 +116,8 @@ class RunDirectory:
     def write_preflight(self, run_id: str, calls: object) -> None:
         write_record(self.pair_path(run_id) / "preflight.json", calls, durable=False)
 
-    def transcript_path(self, run_id: str, condition: Condition) -> Path:
-        return self.pair_path(run_id) / f"{condition}.transcript.jsonl"
+    def transcript_path(self, run_id: str, session: str) -> Path:
+        return self.pair_path(run_id) / f"{session}.transcript.jsonl"
 
     def attempts(self, manifest: Manifest, question_id: str, replicate: int) -> Iterator[Pair]:
         for attempt in count(1):

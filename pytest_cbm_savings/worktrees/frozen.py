@@ -13,12 +13,14 @@ from pathlib import Path
 
 from ..concurrency import SharedCall, file_lock
 from ..errors import GitFailure, IsolationBreach
+from ..globs import matching
 from ..records import CONDITIONS, Condition, Replacement
 from ..source import Source
 from .private import SYMLINK, PrivateRepository
 from .worktree import Worktree
 
 MAX_WORKTREES = 20
+PRIVATE_REPOSITORY = "repository.git"
 
 
 class Slot:
@@ -51,6 +53,14 @@ class FrozenWorktrees:
         self._name = name
         self._slots = {condition: self._slot(condition, 1) for condition in CONDITIONS}
 
+    def apart(self, folder: str, patterns: Sequence[str]) -> "FrozenWorktrees":
+        """Other worktrees of the commit, which also withhold whatever the patterns match."""
+        (self.scratch / folder).mkdir(mode=0o700, exist_ok=True)
+        more = (path for pattern in patterns for path in matching(list(self.repository.tree), pattern))
+        return FrozenWorktrees(
+            self.scratch / folder, self.repository, self._name, sorted({*self.withheld, *more})
+        )
+
     def _read(self, path: str) -> bytes:
         content = self.repository.read(path)
         if self.repository.tree[path].mode != SYMLINK:
@@ -70,7 +80,7 @@ class FrozenWorktrees:
             self._slots[condition] = self._slot(condition, slot.number + 1)
         if not slot.ready.exists():
             # Concurrent `git worktree add` commands race, so both conditions share the lock.
-            async with file_lock(self.scratch / "worktrees.lock"):
+            async with file_lock(self.repository.path.with_name("worktrees.lock")):
                 if not slot.ready.exists():
                     await self._create(slot)
         return slot

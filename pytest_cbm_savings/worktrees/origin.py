@@ -49,7 +49,9 @@ def open_origin(path: Path, revision: str) -> Origin:
             raise GitFailure(sha)
     except GitFailure as error:
         hint = " This clone is shallow, so you may need to fetch it." if shallow == "true" else ""
-        raise InputError(f"--cbm-sha: {revision!r} is not a commit in {root}.{hint}") from error
+        raise InputError(
+            f"{revision!r} is not a commit in {root}.{hint} For another repository, pass --cbm-repo=PATH."
+        ) from error
     remote = git("config", "--get", "remote.origin.url", accept=(0, 1)).strip()
     info = RepositoryInfo(
         name=_short_name(root),

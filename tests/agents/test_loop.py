@@ -111,7 +111,7 @@ def test_one_reply_without_usage_makes_its_window_not_available(project, model, 
     row = run.rows()[0]
     assert (row["input_tokens"], row["total_tokens"], row["tool_calls"]) == ("N/A", "N/A", "1")
     assert run.gates == {"min-graph-quality": True, "min-token-reduction": False}
-    assert "No result: no pair has token counts to compare." in run.text
+    assert "No result: no pair has token counts to compare;" in run.text
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_fewer_tokens_at_a_higher_cost_fails_the_cost_gate(project, model):
         rows = [row for row in model.ledger if row[0] == condition]
         billed = sum((sent - sent // 2) * 2 + sent // 2 * 0.2 + written * 10 for *_, sent, written, _ in rows)
         assert window["cost"][condition] == pytest.approx(billed / 1e6)
-    assert f"Cost as billed was {-window['cost']['reduction_pct']:.1f}% higher." in run.text
+    assert f"cost as billed was {-window['cost']['reduction_pct']:.1f}% higher;" in run.text
     assert "min-uncached-cost-reduction = 0 (cost without cache)" in run.text
     assert "from your prices for scripted, else the list prices in genai-prices" in run.text
 

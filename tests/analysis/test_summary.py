@@ -11,6 +11,8 @@ from support.records import run_of, side
 
 GATES = {"min-graph-quality": 0.8, "min-token-reduction": 20}
 GOOD = (side(100), side(50))
+# Enough for an interval, so that only the open question stands in the way of a saving.
+FIVE = [GOOD] * 5
 
 
 def test_figures_equal_exact_arithmetic_over_the_pairs_that_have_them():
@@ -34,8 +36,7 @@ def test_figures_equal_exact_arithmetic_over_the_pairs_that_have_them():
         assert tokens.ratio == (float(Fraction(baseline, graph)) if graph else None)
         graded = [scores[g.grade.verdict] for _, g in sides if g.grade.verdict != "ungraded"]
         assert summary.quality.graph.mean == (float(Fraction(sum(graded), len(graded))) if graded else None)
-        chance.shuffle(sides)
-        assert summarise(run_of(*sides)).windows == summary.windows
+        assert summarise(run_of(*chance.sample(run_of(*sides).pairs, len(sides)))).windows == summary.windows
 
 
 def test_a_value_exactly_at_its_threshold_passes():
@@ -43,28 +44,25 @@ def test_a_value_exactly_at_its_threshold_passes():
     gates = {"min-graph-quality": 0.95, "max-quality-drop": 0.05, "min-token-reduction": 20, "min-pairs": 10}
     summary = summarise(run_of(*sides, gates=gates))
     assert [gate.passed for gate in summary.gates] == [True] * 4
-    assert (
-        summary.verdict.text
-        == "For the agent, CBM saves 20.0% of tokens over 10 pairs, and the quality bar is met."
-    )
+    assert summary.verdict.kind == "saves"
 
 
 @pytest.mark.parametrize(
     ("run", "reason"),
     [
         (run_of(gates=GATES), "there is no data"),
-        (run_of(GOOD, (side(100), side(50, "ungraded")), gates=GATES), "min-graph-quality failed"),
+        (run_of(*FIVE, (side(100), side(50, "ungraded")), gates=GATES), "min-graph-quality failed"),
         (
-            run_of((side(9, "ungraded"), side(1)), gates=GATES | {"max-quality-drop": 1}),
+            run_of(*FIVE, (side(99, "ungraded"), side(50)), gates=GATES | {"max-quality-drop": 1}),
             "max-quality-drop failed",
         ),
-        (run_of((side(100), side(50, calls=0)), gates=GATES), "the graph was never called"),
-        (run_of(GOOD, (side(100), side(None)), gates=GATES), "only 1 of 2 pairs"),
-        (run_of(GOOD, gates={"min-token-reduction": 20}), "no min-graph-quality gate"),
-        (run_of(GOOD, gates=GATES, picked_by_outcome="--lf"), "picked by earlier outcomes"),
-        (replace(run_of(GOOD, gates=GATES), ending=None), "it was killed"),
-        (replace(run_of(GOOD, gates=GATES), ending=Ending("Ctrl-C")), "Ctrl-C"),
-        (replace(run_of(GOOD, GOOD, gates=GATES), pairs=run_of(GOOD).pairs), "1 of 2 pairs did not finish"),
+        (run_of(*[(side(100), side(50, calls=0))] * 5, gates=GATES), "the graph was never called"),
+        (run_of(*FIVE, (side(100), side(None)), gates=GATES), "only 5 of 6 pairs"),
+        (run_of(*FIVE, gates={"min-token-reduction": 20}), "no min-graph-quality gate"),
+        (run_of(*FIVE, gates=GATES, picked_by_outcome="--lf"), "picked by earlier outcomes"),
+        (replace(run_of(*FIVE, gates=GATES), ending=None), "it was killed"),
+        (replace(run_of(*FIVE, gates=GATES), ending=Ending("Ctrl-C")), "Ctrl-C"),
+        (replace(run_of(*FIVE, GOOD, gates=GATES), pairs=run_of(*FIVE).pairs), "1 of 6 pairs did not finish"),
     ],
 )
 def test_an_open_question_fails_the_savings_gate_and_is_no_saving(run, reason):
@@ -75,8 +73,9 @@ def test_an_open_question_fails_the_savings_gate_and_is_no_saving(run, reason):
 
 
 def test_a_quality_bar_of_zero_establishes_nothing():
-    run = run_of((side(100), side(1, "FAIL")), gates={"min-graph-quality": 0})
-    assert "fewer tokens, quality not established" in summarise(run).verdict.text
+    run = run_of(*[(side(100, "FAIL"), side(10, "FAIL"))] * 5, gates={"min-graph-quality": 0})
+    verdict = summarise(run).verdict
+    assert (verdict.kind, verdict.quality) == ("fewer_tokens", "not_established")
 
 
 def test_savings_are_also_given_without_the_pairs_that_made_no_graph_call():

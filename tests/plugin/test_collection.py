@@ -57,7 +57,7 @@ def test_unused_the_plugin_imports_nothing_heavy(tmp_path):
     loaded = output.splitlines()[-1].split()
     assert not {"git", "mcp", "openai", "jsonschema", "yaml"} & set(loaded)
     ours = [name.partition(".")[2] for name in loaded if name.startswith("pytest_cbm_savings.")]
-    assert ours == ["plugin", "plugin.hookspecs"]
+    assert ours == ["options", "plugin", "plugin.hookspecs"]
 
 
 @pytest.mark.parametrize("option", ["--collect-only", "--setup-only", "--setup-plan", "--fixtures"])

@@ -4,6 +4,7 @@ import pytest
 
 from support.project import BAR
 
+FIVE = "".join(f"- {{id: q{n}, question: Who?, expect: {{mentions: [quote]}}}}\n" for n in range(5))
 PAIRS = "--cbm-gate=min-pairs=1"
 
 
@@ -33,9 +34,34 @@ def test_each_gate_is_a_test_in_the_last_line_and_in_junit(project):
 
 def test_a_saving_that_meets_the_bar(project):
     project.client()
+    project.write({"questions.cbm.yaml": FIVE})
     run = project.run(BAR, "--cbm-gate=min-token-reduction=70", "--cbm-gate=min-tool-call-reduction=75")
-    run.counts(passed=5)
-    assert "the stand-in (not CBM) saves 70.0% of tokens over 2 pairs" in run.text
+    run.counts(passed=8)
+    assert "the stand-in (not CBM) saves 70.0% of tokens over 5 pairs (95% interval" in run.text
+
+
+def test_the_aggregation_and_the_bound_are_fixed_in_the_manifest(project, command):
+    project.client(
+        "if graph and session.question_id == 'q0': return session.record_usage(total_tokens=9999) or RIGHT"
+    )
+    project.write({"questions.cbm.yaml": FIVE})
+    project.configure("aggregation = 'median'\ngate-on = 'bound'")
+    run = project.run("--cbm-gate=min-graph-quality=0.4", "--cbm-gate=min-token-reduction=20")
+    assert (run.manifest["aggregation"], run.tokens["reduction_pct"]) == ("median of pair ratios", 70)
+    assert run.gates == {"min-graph-quality": True, "min-token-reduction": False}
+    assert command("report", run.directory, "--gate-on=estimate").status == 0
+    assert "fixed its own" in command("report", run.directory, "--aggregation=totals").error
+
+
+def test_a_gate_that_could_never_pass_is_refused_before_spending(project):
+    project.client()
+    project.run(BAR, "--cbm-gate-on=bound").assert_refused("an interval needs 5 questions, not 2")
+    project.run("--cbm-gate=min-pairs=3").assert_refused(
+        "min-pairs = 3 could never pass: the plan has only 2"
+    )
+    project.write({"questions.cbm.yaml": FIVE})
+    run = project.run(BAR, "--cbm-gate-on=bound", "--cbm-replicates=9")
+    run.assert_refused("a lower bound of 0.478. It needs 17 questions")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from pytest_cbm_savings.analysis.gates import Gate
 from pytest_cbm_savings.analysis.summary import summarise
 from pytest_cbm_savings.records import Exclusion
 from pytest_cbm_savings.report import markdown, terminal
-from pytest_cbm_savings.report.view import gate_text
+from pytest_cbm_savings.report.parts import gate_text
+from pytest_cbm_savings.report.view import view_of
 
 from support.records import run_of, side
 
@@ -15,14 +16,14 @@ def crowded():
     pairs = run_of(*[(side(10**9, "ungraded", 10**4), side(10**10, "PARTIAL", n)) for n in range(40)]).pairs
     pairs = [replace(pair, question_id=pair.question_id.rjust(60, "q")) for pair in pairs]
     pairs[-1] = replace(pairs[-1], excluded=Exclusion("API failure", HOSTILE, "graph"))
-    return summarise(run_of(*pairs, subset=HOSTILE))
+    return view_of(summarise(run_of(*pairs, subset=HOSTILE)))
 
 
 def test_the_terminal_summary_fits_100_columns_and_holds_no_escapes():
     lines = terminal.render(crowded(), "/long" * 40)
     assert max(map(len, lines)) <= 100
     assert all(line.isprintable() for line in lines)
-    assert "  And 14 more, in report.md." in lines
+    assert "  And 14 more, in the Markdown report." in lines
     titles = ["Quality", "Savings: full_session", "Index time", "Exclusions", "Gates", "Scope of the claim"]
     assert [lines[at + 1] for at, line in enumerate(lines) if not line and lines[at + 1][0] != " "] == [
         *titles,
@@ -37,5 +38,5 @@ def test_markdown_lists_every_pair_and_keeps_text_as_text():
 
 
 def test_a_near_miss_is_not_rounded_onto_its_threshold():
-    gate = Gate("min-token-reduction", 20, 19.99996, False, "it is below the threshold")
+    gate = Gate("min-token-reduction", 20, 19.99996, False, "it is below the threshold", 19.99996)
     assert "measured 19.99996;" in gate_text(gate)

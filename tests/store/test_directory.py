@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_cbm_savings.cli import main
+from pytest_cbm_savings.store.directory import FORMAT_VERSION
 
 from support.project import BAR
 from support.records import FORMAT_1
@@ -23,12 +24,19 @@ def contains(new, old):
     return new == old
 
 
-def test_a_directory_of_format_1_opens_whole(capsys):
-    # Its gate passes, but one of its pairs is excluded.
-    assert main(["report", str(FORMAT_1), "--format=json"]) == 1
-    assert contains(json.loads(capsys.readouterr().out), json.loads((FORMAT_1 / "summary.json").read_text()))
-    main(["report", str(FORMAT_1), "--format=csv"])
-    assert capsys.readouterr().out == (FORMAT_1 / "usage.csv").read_text()
+@pytest.mark.parametrize("number", range(1, FORMAT_VERSION + 1))
+def test_a_directory_of_each_format_opens_whole(command, number):
+    directory = FORMAT_1.with_name(f"format-{number}")
+    written = json.loads((directory / "summary.json").read_text())
+    # The verdict is worded anew from the figures.
+    del written["verdict"]
+    assert contains(command("report", directory, "--format=json").json, written)
+    assert command("report", directory, "--format=csv").output == (directory / "usage.csv").read_text()
+
+
+def test_an_excluded_pair_fails_a_report_whose_gate_passes(command):
+    done = command("report", FORMAT_1, "--format=json")
+    assert (done.status, done.json["gates"][0]["passed"]) == (1, True)
 
 
 def test_report_recomputes_every_output_without_the_repository(project):

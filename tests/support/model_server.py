@@ -23,6 +23,8 @@ class Request:
 
     @property
     def condition(self):
+        if "You are the judge" in self.system:
+            return "judge"
         return "graph" if "search_graph" in self.system else "baseline"
 
     @property

@@ -126,6 +126,10 @@ class Project:
         defaults = f"[tool.cbm-savings]\ntokenizer = '{self._tokenizer}'\nbinary = 'builtin'\n"
         self.write({"pyproject.toml": defaults + dedent(settings)})
 
+    def another_repository(self):
+        commit(self.outside / "other", {"README.md": "Another."})
+        return self.outside / "other"
+
     def no_question_file(self):
         (self.path / "questions.cbm.yaml").unlink()
 

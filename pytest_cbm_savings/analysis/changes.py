@@ -1,0 +1,140 @@
+"""Two runs, A and B, paired by question. Each question counts once, with the mean of its replicates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import fmean
+
+from ..records import CONDITIONS, Condition, Run
+from .controls import Control, differing_controls
+from .gates import Gate, Reading, drop_in, gate_on, ungraded
+from .intervals import Interval, ratio_change_interval
+from .quality import difference_of, mean_of, scores_of
+from .savings import MEASURES, Comparison, Counts, counts_of
+from .summary import Summary, summarise
+
+# Each gate on the graph condition's use, with its measure.
+_INCREASE_GATES = {
+    "max-graph-token-increase": "tokens",
+    "max-graph-tool-call-increase": "tool_calls",
+    "max-graph-cost-increase": "cost",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    """From A to B: in percent of A, or, for quality, as a difference."""
+
+    questions: int
+    a: float | None
+    b: float | None
+    change: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class MeasureChange:
+    """`ratio` is each run's baseline / graph."""
+
+    graph: Change
+    baseline: Change
+    ratio: Change
+
+
+@dataclass(frozen=True)
+class Changes:
+    questions: int
+    probe: bool
+    stand_in: bool
+    incomplete: str | None
+    controls: list[Control]
+    left_out: dict[str, str]
+    measures: dict[str, MeasureChange]
+    quality: dict[Condition, Change]
+    gates: list[Gate]
+
+
+def compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> Changes:
+    left_out = _left_out(a, b)
+    pairs = [[p for p in run.pairs if p.counted and p.question_id not in left_out] for run in (a, b)]
+    questions = len({pair.question_id for pair in pairs[0]})
+    measures = {name: _measure(*(counts_of(p, "full_session", name) for p in pairs)) for name in MEASURES}
+    quality = {condition: _quality(*(scores_of(p, condition) for p in pairs)) for condition in CONDITIONS}
+    incomplete = _incomplete("A", summarise(a)) or _incomplete("B", summarise(b))
+
+    def reading(name: str) -> Reading:
+        if name == "max-graph-quality-drop":
+            missing = sum(pair.graph.score is None for side in pairs for pair in side)
+            return drop_in(
+                quality["graph"].change, quality["graph"].interval, incomplete or ungraded(missing)
+            )
+        measure = _INCREASE_GATES.get(name, "tokens")
+        known = sum(
+            len(counts) for side in pairs for counts in counts_of(side, "full_session", measure).values()
+        )
+        lacking = sum(map(len, pairs)) - known
+        obstacle = incomplete or (f"{lacking} of the pairs lack this count" if lacking and known else None)
+        if name in _INCREASE_GATES:
+            return Reading(measures[measure].graph.change, measures[measure].graph.interval, obstacle)
+        return drop_in(measures[measure].ratio.change, measures[measure].ratio.interval, obstacle)
+
+    return Changes(
+        questions=questions,
+        probe=a.manifest.agent.probe or b.manifest.agent.probe,
+        stand_in=a.manifest.cbm.stand_in or b.manifest.cbm.stand_in,
+        incomplete=incomplete,
+        controls=differing_controls(a.manifest, b.manifest),
+        left_out=left_out,
+        measures=measures,
+        quality=quality,
+        gates=[gate_on(name, threshold, reading(name), on_bound) for name, threshold in thresholds.items()],
+    )
+
+
+def _incomplete(label: str, summary: Summary) -> str | None:
+    if summary.incomplete:
+        return f"in {label}, {summary.incomplete}"
+    return f"{summary.unmeasured} of {label}'s pairs ended in an error" if summary.unmeasured else None
+
+
+def _left_out(a: Run, b: Run) -> dict[str, str]:
+    in_a, in_b = ({pair.question_id for pair in run.pairs if pair.counted} for run in (a, b))
+    texts_a, texts_b = ({q.id: q.question.split() for q in run.manifest.questions} for run in (a, b))
+    # A usage CSV has no texts.
+    reworded = (q for q in in_a & in_b if texts_a.get(q) and texts_b.get(q) and texts_a[q] != texts_b[q])
+    found = dict.fromkeys(in_a - in_b, "it counts only in A") | dict.fromkeys(
+        in_b - in_a, "it counts only in B"
+    )
+    return dict(sorted((found | dict.fromkeys(reworded, "its text differs")).items()))
+
+
+def _measure(a: Counts, b: Counts) -> MeasureChange:
+    shared = sorted(a.keys() & b.keys())
+    before, after = (
+        [(fmean(baseline for baseline, _ in side[q]), fmean(graph for _, graph in side[q])) for q in shared]
+        for side in (a, b)
+    )
+    # With B in the place of the baseline, each ratio is B / A.
+    baseline, graph = (
+        Comparison.of({q: [(new[at], old[at])] for q, old, new in zip(shared, before, after, strict=True)})
+        for at in (0, 1)
+    )
+    ratio_a = baseline.graph / graph.graph if baseline.graph is not None and graph.graph else None
+    ratio_b = baseline.baseline / graph.baseline if baseline.baseline is not None and graph.baseline else None
+    interval = ratio_change_interval([[pair] for pair in before], [[pair] for pair in after])
+    return MeasureChange(
+        _relative(len(shared), graph.graph, graph.baseline, graph.ratio_interval),
+        _relative(len(shared), baseline.graph, baseline.baseline, baseline.ratio_interval),
+        _relative(len(shared), ratio_a, ratio_b, interval),
+    )
+
+
+def _relative(questions: int, a: float | None, b: float | None, factors: Interval | None) -> Change:
+    change = round(100 * (b - a) / a, 10) if a and b is not None else None
+    return Change(questions, a, b, change, factors and (100 * factors[0] - 100, 100 * factors[1] - 100))
+
+
+def _quality(a: Mapping[str, list[float]], b: Mapping[str, list[float]]) -> Change:
+    means = [(fmean(a[question]), fmean(b[question])) for question in sorted(a.keys() & b.keys())]
+    difference = difference_of([[pair] for pair in means])
+    before, after = (mean_of([pair[at] for pair in means]) for at in (0, 1))
+    return Change(len(means), before, after, difference.mean, difference.interval)

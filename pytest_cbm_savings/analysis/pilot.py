@@ -1,0 +1,97 @@
+"""What a run of a wanted precision would take, judged from a pilot."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..errors import InputError
+from ..records import Run, Usage, added_up
+from .intervals import MIN_QUESTIONS
+from .precision import Design, designs, questions_for_quality
+from .savings import Comparison, counts_of
+from .summary import summarise
+
+
+@dataclass(frozen=True)
+class Spend:
+    """`hours` is the sessions' time added up, which jobs divide."""
+
+    tokens: int | None
+    cost_usd: float | None
+    hours: float | None
+
+
+@dataclass(frozen=True)
+class PricedDesign(Design):
+    pairs: int
+    agent: Spend
+    judge: Spend | None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`questions_for_bar` is about how many lift the lower bound of the graph's score to `bar`."""
+
+    measure: str
+    precision: float
+    probe: bool
+    stand_in: bool
+    incomplete: str | None
+    pilot: Comparison
+    designs: list[PricedDesign]
+    graph_quality: float | None
+    bar: float | None
+    questions_for_bar: int | None
+
+
+def forecast(run: Run, measure: str, precision: float) -> Forecast:
+    summary, counted = summarise(run), [pair for pair in run.pairs if pair.counted]
+    pilot: Comparison = getattr(summary.windows["full_session"], measure)
+    if pilot.questions < MIN_QUESTIONS:
+        raise InputError(
+            f"A pilot needs {MIN_QUESTIONS} questions that have this count on both sides, and this one has "
+            f"{pilot.questions}. Fewer cannot show how much questions differ."
+        )
+    counts = counts_of(counted, "full_session", measure)
+    if not (found := designs(list(counts.values()), precision, run.manifest.by_median)):
+        cause = (
+            "no number of questions would reach that" if pilot.reduction_interval else "it gives no interval"
+        )
+        raise InputError(f"Nothing can be planned from this pilot: {cause}.")
+    by_agent = [
+        added_up([s.usage.get("full_session", Usage()) for s in p.sessions.values()]) for p in counted
+    ]
+    by_judge = [added_up([a.usage for a in p.judgement.passes]) for p in counted if p.judgement]
+    bar, quality = run.manifest.gates.get("min-graph-quality"), summary.quality.graph.mean
+    return Forecast(
+        measure=measure,
+        precision=precision,
+        probe=summary.scope.probe,
+        stand_in=summary.scope.stand_in,
+        incomplete=summary.incomplete,
+        pilot=pilot,
+        designs=[
+            PricedDesign(
+                **vars(design),
+                pairs=(pairs := design.questions * design.replicates),
+                agent=_spend(by_agent, pairs),
+                judge=_spend(by_judge, pairs * len(by_judge) / len(counted)) if by_judge else None,
+            )
+            for design in found
+        ],
+        graph_quality=quality,
+        bar=bar,
+        questions_for_bar=None if bar is None or quality is None else questions_for_quality(bar, quality),
+    )
+
+
+def _spend(each_pair: list[Usage], pairs: float) -> Spend:
+    def scaled(counts: Iterable[float | None], unit: int = 1) -> float | None:
+        known = [count for count in counts if count is not None]
+        return sum(known) / len(known) * pairs / unit if known else None
+
+    tokens = scaled(usage.total_tokens for usage in each_pair)
+    return Spend(
+        None if tokens is None else round(tokens),
+        scaled(usage.cost_usd for usage in each_pair),
+        scaled((usage.wall_time_ms for usage in each_pair), 3_600_000),
+    )

@@ -1,0 +1,135 @@
+"""`cbm-savings grade`: grade a run's answers again, or have a person do so."""
+
+import argparse
+import sys
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..agents.clients import CLIENTS
+from ..analysis.summary import summarise
+from ..errors import InputError
+from ..records import Run, Sheet, now
+from ..redaction import Redactor
+from ..report.outputs import write_outputs
+from ..report.view import view_of
+from ..spec.settings import Settings
+from ..spec.text import read_text
+from ..store.directory import RunDirectory
+from ..store.gradings import Gradings
+from .measuring import add_options, frozen_commit, settings_from, without_prefix
+from .results import add_format, show
+
+if TYPE_CHECKING:
+    from ..worktrees.frozen import FrozenWorktrees
+
+
+def add_to(commands: Any) -> None:
+    description = (
+        "Grade a run's answers again, without running an agent. Earlier grades are kept. Without --judge, "
+        "the run's judge sees only what has changed or has no verdict yet; --judge=none grades by `expect`."
+    )
+    parser = commands.add_parser("grade", help="grade a run again, or by hand", description=description)
+    parser.add_argument("path", type=Path, metavar="RUN", help="a run directory")
+    add_options(parser, "judge", "repo", "jobs")
+    parser.add_argument(
+        "--questions",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="corrected expectations, by id",
+    )
+    parser.add_argument("--no-hook", action="store_true", help="also replace the grades of pytest_cbm_grade")
+    sheet = parser.add_mutually_exclusive_group()
+    sheet.add_argument("--export-sheet", type=Path, metavar="CSV", help="write a blind sheet for a person")
+    sheet.add_argument("--import-sheet", type=Path, metavar="CSV", help="read it back, and report agreement")
+    parser.add_argument("--adopt", action="store_true", help="make the imported verdicts the answers' scores")
+    add_format(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    if (options.export_sheet or options.import_sheet) and (
+        options.judge or options.questions or options.no_hook
+    ):
+        raise InputError("Grade again first, and export or import a sheet with a command of its own.")
+    if options.adopt and not options.import_sheet:
+        raise InputError("--adopt needs --import-sheet.")
+    directory = RunDirectory(options.path)
+    directory.read_manifest()
+    with without_prefix(), directory.in_use():
+        return _export(options, directory) if options.export_sheet else _grade(options, directory)
+
+
+def _grade(options: argparse.Namespace, directory: RunDirectory) -> int:
+    gradings = Gradings(directory)
+    before = gradings.read()
+    if path := options.import_sheet:
+        from ..grading.sheet import read_sheet
+
+        text = Redactor().text(read_text(path, str(path)))
+        gradings.add_sheet(Sheet(now(), options.adopt, read_sheet(text, str(path), directory.read())))
+    else:
+        _regrade(options, directory, before)
+    after = gradings.read()
+    summary = summarise(after)
+    write_outputs(directory, after, summary)
+    show(options.format, summary, view_of(summary), options.path)
+    changed = sum(
+        (session.grade.verdict, session.score) != (old.sessions[side].grade.verdict, old.sessions[side].score)
+        for old, pair in zip(before.pairs, after.pairs, strict=True)
+        for side, session in pair.sessions.items()
+    )
+    recorded = not (options.questions or options.import_sheet)
+    note = " Expectations are as recorded; --questions FILE corrects them." * recorded
+    print(f"cbm-savings: {changed:,} of the grades changed.{note}", file=sys.stderr)
+    return int(summary.fails)
+
+
+def _frozen(settings: Settings, run: Run) -> "AbstractContextManager[FrozenWorktrees]":
+    return frozen_commit(settings, run.manifest.repository.name, lambda _: run.manifest.withheld)
+
+
+def _export(options: argparse.Namespace, directory: RunDirectory) -> int:
+    from ..grading.blinding import Blinder
+    from ..grading.sheet import sheet_text
+
+    latest = Gradings(directory).read()
+    manifest, path = latest.manifest, options.export_sheet
+    with _frozen(settings_from(options, sha=manifest.repository.sha), latest) as frozen:
+        blinder = Blinder(frozen.source, manifest.repository.name, manifest.cbm.project)
+        text = sheet_text(replace(directory.read(), manifest=manifest), blinder)
+    try:
+        with path.open("x", encoding="utf-8", errors="replace", newline="") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Name a new file.") from error
+    print(f"Wrote {path}. Put PASS, PARTIAL or FAIL under `verdict`, then read it back with --import-sheet.")
+    return 0
+
+
+def _regrade(options: argparse.Namespace, directory: RunDirectory, before: Run) -> None:
+    import asyncio
+
+    from ..experiment.regrade import Regrading, regrade
+    from ..spec.question_files import read_questions
+
+    settings = settings_from(options, sha=before.manifest.repository.sha)
+    if not options.judge:
+        judge = before.manifest.judge
+        # A client's options are its own settings, which it reads again.
+        own = judge.agent.request_options if judge and judge.agent.name not in CLIENTS else {}
+        settings = replace(settings, judge=judge.agent.spec if judge else None, judge_request_options=own)
+    if (settings.judge or "").startswith("custom"):
+        raise InputError("A custom judge runs only in pytest. Name another with --judge, or --judge=none.")
+    corrected = [entry for path in options.questions for entry in read_questions(path, str(path))]
+    wanted = Regrading(settings, corrected, afresh=bool(options.judge), keep_hook=not options.no_hook)
+
+    def progress(done: int, pairs: int) -> None:
+        if sys.stderr.isatty():
+            print(f"Graded {done:,} of {pairs:,} pairs", end="\r" if done < pairs else "\n", file=sys.stderr)
+
+    with _frozen(settings, before) as frozen:
+        asyncio.run(regrade(directory, wanted, frozen, progress))

@@ -1,0 +1,44 @@
+"""What the commands that read results share: opening a run, and printing."""
+
+import argparse
+from pathlib import Path
+
+from ..errors import InputError
+from ..records import Run
+from ..report import markdown, terminal
+from ..report.parts import View
+from ..store.directory import RunDirectory
+from ..store.files import to_json
+from ..store.gradings import Gradings
+
+RUN_HELP = "a run directory, or a usage CSV"
+
+
+def open_run(path: Path, grading: int | None = None) -> Run:
+    if path.is_dir():
+        return Gradings(RunDirectory(path)).read(grading)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Name {RUN_HELP}.")
+    from ..store.usage_import import read_usage_csv
+
+    return read_usage_csv(path)
+
+
+def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
+    parser.add_argument("--format", choices=["text", "json", "markdown", *more], default="text")
+
+
+def show(form: str, record: object, view: View, directory: Path | None = None) -> None:
+    if form == "text":
+        print(*terminal.render(view, str(directory or "")), sep="\n")
+    else:
+        print(to_json(record) if form == "json" else markdown.render(view), end="")
+
+
+def add_gates(parser: argparse.ArgumentParser, text: str) -> None:
+    parser.add_argument("--gate", action="append", default=[], metavar="NAME=VALUE", help=text)
+    parser.add_argument(
+        "--gate-on",
+        choices=["estimate", "bound"],
+        help="hold gates to the estimate or to its unfavourable bound",
+    )

@@ -1,0 +1,94 @@
+"""Grades a finished run again, into a grading of its own. No agent runs, and earlier grades stay."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+
+from ..agents.selection import ClientHook
+from ..errors import InputError
+from ..records import Grade, Grading, Pair, Question, Run, SessionRecord, now
+from ..spec.ground_truth import expectation_problems
+from ..spec.questions import Declared, duplicate_ids
+from ..spec.settings import Settings
+from ..store.directory import RunDirectory
+from ..store.gradings import Gradings
+from ..worktrees.frozen import FrozenWorktrees
+from .judge import Judge
+from .marking import Marker, grader_text
+
+_HOOK = "pytest_cbm_grade in "
+
+
+@dataclass(frozen=True)
+class Regrading:
+    """`afresh` repeats even the passes of finished gradings whose judge and case are the same."""
+
+    settings: Settings
+    corrected: Sequence[Declared]
+    afresh: bool
+    keep_hook: bool
+
+
+def _corrected(run: Run, corrected: Sequence[Declared], frozen: FrozenWorktrees) -> dict[str, Question]:
+    questions = {question.id: question for question in run.manifest.questions}
+    known = [entry for entry in corrected if entry.question.id in questions]
+    if corrected and not known:
+        raise InputError(f"{corrected[0].location.file}: none of these questions has an id of this run.")
+    problems = [*duplicate_ids(corrected), *expectation_problems(known, frozen)]
+    for entry in known:
+        if entry.question.question.split() != questions[entry.question.id].question.split():
+            problems.append(
+                f"{entry.location.of('question')}: {entry.question.id} is not the question that the agent "
+                "was asked. Only what is expected can be corrected."
+            )
+    if problems:
+        raise InputError.listing(problems)
+    return questions | {entry.question.id: entry.question for entry in known}
+
+
+async def regrade(
+    directory: RunDirectory, wanted: Regrading, frozen: FrozenWorktrees, progress: Callable[[int, int], None]
+) -> None:
+    gradings, first = Gradings(directory), directory.read()
+    questions = _corrected(gradings.read(), wanted.corrected, frozen)
+    hooked = wanted.keep_hook and first.manifest.grader.startswith(_HOOK)
+    hooks = [first.manifest.grader.removeprefix(_HOOK).rpartition(", else ")[0]] * hooked
+    async with AsyncExitStack() as cleanup:
+        judge = await Judge.hire(wanted.settings, ClientHook(lambda _: None, ()), frozen, cleanup)
+        earlier = gradings.judgements(only_unfinished=wanted.afresh)
+        grading = Grading(
+            now(), grader_text(hooks, judge), judge.info if judge else None, tuple(questions.values())
+        )
+        target = gradings.begin()
+        marker = Marker(first.manifest, frozen.source, judge, target)
+        pairs = [pair for pair in first.pairs if not pair.excluded]
+        waiting, done, failures = iter(pairs), list[str](), list[str]()
+
+        async def work() -> None:
+            for pair in waiting:
+                question = questions[pair.question_id]
+                pair = await _by_rule(marker, pair, question, hooked)
+                pair = await marker.by_judge(pair, question, earlier.get(pair.run_id, ()))
+                failures.extend(filter(None, [pair.grader_error]))
+                if failures:
+                    return
+                done.append(pair.run_id)
+                progress(len(done), len(pairs))
+
+        await asyncio.gather(*(work() for _ in range(wanted.settings.jobs)))
+        if failures:
+            raise InputError(f"{failures[0]}\nNo grade has changed. Run this again to go on from here.")
+        gradings.finish(target, grading)
+
+
+async def _by_rule(marker: Marker, pair: Pair, question: Question, hooked: bool) -> Pair:
+    def from_hook(session: SessionRecord) -> bool:
+        return hooked and session.graded_by in ("hook", None) and session.grade.verdict != "ungraded"
+
+    pair = replace(pair, grader_error=None, judgement=None)
+    if not question.applies:
+        grade = Grade("not_applicable", "it is declared so")
+        return replace(pair, sessions={c: replace(s, grade=grade) for c, s in pair.sessions.items()})
+    answers = {condition: s.answer for condition, s in pair.sessions.items() if not from_hook(s)}
+    return await marker.by_rule(pair, question, answers)

@@ -1,0 +1,57 @@
+"""Where settings come from: the options, and the nearest table. Every pytest run loads this."""
+
+from pathlib import Path
+from typing import Any
+
+from . import SETTINGS_TABLE
+
+OPTIONS = {
+    "sha": ("REV", str, "the commit to measure; without it, questions are skipped"),
+    "repo": ("PATH", str, "the repository (default: the one that holds the settings, else the current one)"),
+    "agent": (
+        "AGENT",
+        str,
+        "claude-code, codex, opencode, gemini, openai, anthropic, custom [:MODEL]; probe",
+    ),
+    "judge": ("AGENT", str, "grade with this model or client, blind; named as an agent is"),
+    "binary": ("PATH", str, "the CBM executable (default: found on PATH), or 'builtin' for the stand-in"),
+    "mode": ("MODE", str, "CBM's index mode: full (default), moderate or fast"),
+    "replicates": ("N", int, "pairs for each question (default: 1)"),
+    "seed": ("N", int, "decides which condition goes first in each pair (default: 0)"),
+    "jobs": ("N", int, "pairs to run at once (default: 4)"),
+    "orientation": ("TEXT", str, "a prompt to send before each question; adds the answering window"),
+    "out": ("DIR", str, "the run directory, new or empty (default: under .cbm-savings/)"),
+    "gate": ("NAME=VALUE", list, "fail unless this holds, as in min-graph-quality=0.8; may be repeated"),
+    "gate-on": ("WHAT", str, "hold gates to the estimate (default), or to its unfavourable 95%% bound"),
+    "aggregation": (
+        "HOW",
+        str,
+        "totals (default) for the ratio of totals, or median for that of pair ratios",
+    ),
+    "withhold": ("GLOB", list, "keep these files out of both worktrees; may be repeated"),
+}
+
+
+def argparse_keywords(name: str) -> dict[str, Any]:
+    metavar, kind, text = OPTIONS[name]
+    return {"metavar": metavar, "help": text} | ({"action": "append"} if kind is list else {"type": kind})
+
+
+def find_pyproject(start: Path) -> Path | None:
+    """The nearest `pyproject.toml` that has our table, looking up as far as the top of the repository."""
+    for directory in (start, *start.parents):
+        candidate = directory / "pyproject.toml"
+        if candidate.is_file():
+            lines = candidate.read_bytes().lower().replace(b"_", b"-").splitlines()
+            if any(_opens_table(line) for line in lines if SETTINGS_TABLE.encode() in line):
+                return candidate
+        if (directory / ".git").exists():
+            break
+    return None
+
+
+def _opens_table(line: bytes) -> bool:
+    # Misspelt tables count too, so that they are reported and their gates are not silently dropped.
+    name = line.translate(None, b"\xef\xbb\xbf \t\"'").removeprefix(b"[").removeprefix(b"tool.")
+    opens = line.lstrip(b"\xef\xbb\xbf \t").startswith((b"[tool", b"tool.", SETTINGS_TABLE.encode()))
+    return opens and name.removeprefix(b"pytest-").startswith(SETTINGS_TABLE.encode())

@@ -1,0 +1,10 @@
+"""The frozen records that every other module exchanges, and that the run directory holds."""
+
+# ruff: noqa: F403
+from .judgements import *
+from .manifest import *
+from .pairs import *
+from .questions import *
+from .run import *
+from .terms import *
+from .usage import *

@@ -1,0 +1,52 @@
+"""What the judge said about one pair."""
+
+from dataclasses import dataclass, field
+
+from .terms import Condition
+from .usage import Usage
+
+
+@dataclass(frozen=True)
+class Quotation:
+    """A piece of the judge's evidence. `found` says whether the source has it there."""
+
+    file: str
+    line: int
+    quote: str
+    found: bool
+
+
+@dataclass(frozen=True)
+class Marks:
+    """One answer's marks in one pass, as the judge gave them."""
+
+    correctness: float
+    completeness: float
+    specificity: float
+    evidence: tuple[Quotation, ...]
+    unconfirmed: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
+class JudgePass:
+    """One session of the judge. `shown` has the condition behind A, then B. `void` says why it has no say."""
+
+    shown: tuple[Condition, ...]
+    usage: Usage
+    models: tuple[str, ...]
+    marks: dict[Condition, Marks] = field(default_factory=dict)
+    better: Condition | None = None
+    void: str | None = None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`key` is a digest of the judge and of all that it was shown."""
+
+    key: str
+    passes: tuple[JudgePass, ...] = ()
+
+    @property
+    def valid(self) -> list[JudgePass]:
+        return [attempt for attempt in self.passes if attempt.void is None]

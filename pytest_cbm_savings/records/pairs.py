@@ -1,0 +1,74 @@
+"""Sessions and pairs."""
+
+from dataclasses import dataclass, field
+
+from .judgements import Judgement
+from .questions import UNGRADED, Grade
+from .terms import Condition, GradedBy, Outcome, Window
+from .usage import Usage
+
+
+@dataclass(frozen=True)
+class SessionRecord:
+    """One agent session: one side of a pair."""
+
+    outcome: Outcome
+    answer: str = ""
+    detail: str = ""
+    usage: dict[Window, Usage] = field(default_factory=dict)
+    graph_calls: int | None = None
+    models: tuple[str, ...] = ()
+    grade: Grade = UNGRADED
+    # Format 1 does not say.
+    graded_by: GradedBy | None = None
+
+    @property
+    def score(self) -> float | None:
+        return self.grade.score
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    kind: str
+    reason: str
+    condition: Condition | None = None
+
+
+# What a pair is on disk until its last check has passed.
+UNFINISHED = Exclusion("unfinished", "the run ended before this pair did")
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One attempt at one replicate of one question, in both conditions."""
+
+    run_id: str
+    question_id: str
+    replicate: int
+    attempt: int
+    order: tuple[Condition, Condition]
+    sessions: dict[Condition, SessionRecord] = field(default_factory=dict)
+    refresh_seconds: float | None = None
+    excluded: Exclusion | None = None
+    grader_error: str | None = None
+    judgement: Judgement | None = None
+
+    @property
+    def graph(self) -> SessionRecord:
+        return self.sessions["graph"]
+
+    @property
+    def baseline(self) -> SessionRecord:
+        return self.sessions["baseline"]
+
+    @property
+    def finished(self) -> bool:
+        return self.excluded != UNFINISHED
+
+    @property
+    def applies(self) -> bool:
+        return all(session.grade.verdict != "not_applicable" for session in self.sessions.values())
+
+    @property
+    def counted(self) -> bool:
+        return self.excluded is None and self.applies

@@ -1,0 +1,64 @@
+"""Questions, and the grades of their answers."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, NotRequired, Self, TypedDict
+
+from .terms import SCORES, VERDICTS, Verdict
+
+
+class Expect(TypedDict, total=False):
+    mentions: list[str]
+    cites: list[str]
+    forbids: list[str]
+    max_extra: int
+
+
+class Target(TypedDict):
+    kind: Literal["definition", "callers", "source"]
+    symbol: str
+    file: NotRequired[str]
+
+
+@dataclass(frozen=True)
+class Question:
+    """One question about the repository. Without an `id`, one is derived from its text."""
+
+    question: str
+    _: KW_ONLY
+    id: str = ""
+    dimension: str | None = None
+    expect: Expect | None = None
+    answer: str | None = None
+    target: Target | None = None
+    applies: bool = True
+    notes: str | None = None
+
+
+def _band(score: float) -> Verdict:
+    return "PASS" if score >= 0.8 else "PARTIAL" if score >= 0.4 else "FAIL"
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A verdict on one answer, with the evidence for it. `points` is its score on the finer rubric."""
+
+    verdict: Verdict
+    reason: str = ""
+    points: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.verdict not in VERDICTS:
+            raise ValueError(f"a verdict is one of {', '.join(VERDICTS)}, not {self.verdict!r}")
+        if self.points is not None and not (0 <= self.points <= 1 and _band(self.points) == self.verdict):
+            raise ValueError(f"{self.points!r} is not the score of a {self.verdict}")
+
+    @classmethod
+    def of(cls, points: float, reason: str = "") -> Self:
+        return cls(_band(points), reason, points)
+
+    @property
+    def score(self) -> float | None:
+        return SCORES.get(self.verdict) if self.points is None else self.points
+
+
+UNGRADED = Grade("ungraded")

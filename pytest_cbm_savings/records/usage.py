@@ -1,0 +1,86 @@
+"""What a session used."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self, TypeVar
+
+from .terms import Condition, Window
+
+Number = TypeVar("Number", int, float)
+
+
+def total_of(counts: Iterable[Number | None]) -> Number | None:
+    """A sum that is N/A if there is nothing to add or any part is N/A."""
+    parts = list(counts)
+    known = [part for part in parts if part is not None]
+    return sum(known) if known and len(known) == len(parts) else None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a request or a window used. `None` is N/A. Input includes cache, output includes reasoning."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+    tool_calls: int | None = None
+    wall_time_ms: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+    # What it would cost if all input had the plain price, with no cache reads or writes.
+    uncached_cost_usd: float | None = None
+
+    def totalled(self) -> Self:
+        """With the total of two given parts."""
+        parts = total_of([self.input_tokens, self.output_tokens])
+        return self if parts is None else replace(self, total_tokens=parts)
+
+
+def contradiction_in(usage: Usage) -> str | None:
+    for name, count in vars(usage).items():
+        kinds, what = ((int, float), "number") if name.endswith("_usd") else ((int,), "whole number")
+        if count is not None and not (type(count) in kinds and 0 <= count < math.inf):
+            return f"{name} must be a {what} from 0 up, or None, not {count!r}"
+    parts = [count for count in (usage.input_tokens, usage.output_tokens) if count is not None]
+    total = usage.total_tokens
+    if total is not None and (sum(parts) > total or (len(parts) == 2 and sum(parts) != total)):
+        return f"total_tokens is {total}, but input and output add up to {sum(parts)}"
+    cached = (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
+    if usage.input_tokens is not None and cached > usage.input_tokens:
+        return "input_tokens must include cache reads and writes"
+    if usage.output_tokens is not None and (usage.reasoning_tokens or 0) > usage.output_tokens:
+        return "output_tokens must include reasoning"
+    return None
+
+
+def excess_of(answering: Usage, whole: Usage) -> str | None:
+    for name in ("input_tokens", "output_tokens", "total_tokens", "tool_calls"):
+        part, total = getattr(answering, name), getattr(whole, name)
+        if part is not None and total is not None and part > total:
+            return f"answering has more {name} than full_session, of which it is a part"
+    return None
+
+
+def added_up(parts: Sequence[Usage]) -> Usage:
+    return Usage(*(total_of(getattr(part, f.name) for part in parts) for f in fields(Usage)))
+
+
+@dataclass(frozen=True)
+class UsageRow:
+    """One line of `usage.csv`. The field order is the header."""
+
+    run_id: str
+    condition: Condition
+    repo_sha: str
+    question_id: str
+    window: Window
+    input_tokens: int | None
+    output_tokens: int | None
+    total_tokens: int | None
+    tool_calls: int | None
+    wall_time_ms: int | None
+    answer_artifact: str
+    quality_score: float | None

@@ -1,0 +1,92 @@
+"""What `cbm-savings compare` shows."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ..analysis.changes import Change, Changes
+from ..analysis.controls import Control
+from ..analysis.intervals import MIN_QUESTIONS
+from ..analysis.verdict import size
+from .parts import (
+    MEASURE_NAMES,
+    Listing,
+    Section,
+    Table,
+    View,
+    amount,
+    figure,
+    gates_section,
+    plural,
+    score,
+    signed,
+    span,
+    times,
+)
+from .view import notices
+
+_LONGEST_VALUE = 80
+_HEADER = ("questions", "A", "B", "change", "95% interval")
+Form = Callable[[float | None], str]
+
+
+def changes_view(changes: Changes, a: str, b: str) -> View:
+    lead = [_sentence(changes), f"A is {a}, and B is {b}.", *notices(changes.probe, changes.stand_in)]
+    if changes.incomplete:
+        lead.append(f"INCOMPLETE: {changes.incomplete}. No gate can pass.")
+    quality = [_row(name, change, score, signed) for name, change in changes.quality.items()]
+    left_out = [f"{question}: {why}." for question, why in changes.left_out.items()]
+    method = "Totals of full_session, with each question at the mean of its replicates."
+    sections = [
+        Section("Controls that differ", list(map(_control, changes.controls)) or ["None."]),
+        Section("Quality", [Table(["mean score", *_HEADER], quality)]),
+        Section("Use", [method, Table(["total", *_HEADER], list(_use(changes)))]),
+        Section("Questions left out", [Listing(left_out or ["None."])]),
+        gates_section(changes.gates),
+    ]
+    return View("CBM savings, compared", lead, sections)
+
+
+def _relative(value: float | None) -> str:
+    return figure(value, "+,.1f", "%")
+
+
+def _row(label: str, change: Change, value: Form, step: Form) -> list[str]:
+    figures = (value(change.a), value(change.b), step(change.change), span(change.interval, step))
+    return [label, figure(change.questions), *figures]
+
+
+def _use(changes: Changes) -> Iterator[list[str]]:
+    for name, measure in changes.measures.items():
+        if measure.graph.questions or not name.endswith("cost"):
+            form: Form = partial(figure, form=",.1f") if name == "tool_calls" else partial(amount, name)
+            yield _row(f"{MEASURE_NAMES[name]}: graph", measure.graph, form, _relative)
+            yield _row("- baseline", measure.baseline, form, _relative)
+            yield _row("- baseline / graph", measure.ratio, times, _relative)
+
+
+def _control(control: Control) -> str:
+    a, b = ("none" if value is None else str(value) for value in (control.a, control.b))
+    too_long = max(len(a), len(b)) > _LONGEST_VALUE
+    return f"{control.name}: " + ("see --format=json" if too_long else f"{a} in A, {b} in B")
+
+
+def _sentence(changes: Changes) -> str:
+    tokens, quality = changes.measures["tokens"].graph, changes.quality["graph"]
+    if tokens.change is None:
+        return "No result: no question has token counts in both runs."
+    moved = (
+        f"{size(tokens.change)} {'more' if tokens.change > 0 else 'fewer'}" if tokens.change else "as many"
+    )
+    used = f"the graph condition used {moved} tokens in B over {plural(tokens.questions, 'question')}"
+    if tokens.interval:
+        used += f" (95% interval {span(tokens.interval, _relative)})"
+    elif tokens.questions < MIN_QUESTIONS:
+        used += f", but an interval needs {MIN_QUESTIONS}"
+    lead = {1: "B uses more", -1: "B uses less", 0: "The data cannot tell whether token use changed"}
+    held = {1: "its quality rose", -1: "its quality fell", 0: "no change in its quality is established"}
+    scores = f"{score(quality.a)} to {score(quality.b)}"
+    return f"{lead[_direction(tokens)]}: {used}; {held[_direction(quality)]} ({scores})."
+
+
+def _direction(change: Change) -> int:
+    return (change.interval[0] > 0) - (change.interval[1] < 0) if change.interval else 0

@@ -1,0 +1,105 @@
+"""Later grades of a run. Each grading and each sheet is added beside the earlier ones, and changes none."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from ..errors import InputError
+from ..records import Grading, Judgement, Pair, Run, SecondOpinion, Sheet
+from .directory import RunDirectory
+from .files import read_record, write_record
+
+
+class Gradings:
+    def __init__(self, directory: RunDirectory) -> None:
+        self._directory = directory
+
+    def _numbered(self, folder: str) -> dict[int, Path]:
+        found = (path for path in self._directory.path.glob(f"{folder}/*") if path.name.isdecimal())
+        return dict(sorted((int(path.name), path) for path in found))
+
+    def _claim(self, folder: str) -> Path:
+        for number in count(max(self._numbered(folder), default=0) + 1):
+            path = self._directory.path / folder / f"{number:02}"
+            try:
+                with suppress(FileExistsError):
+                    path.mkdir(parents=True)
+                    break
+            except OSError as error:
+                raise InputError(f"{path} cannot be created: {error.strerror}") from error
+        return path
+
+    def begin(self) -> RunDirectory:
+        """Where a new grading's pairs go. It has no effect until it is finished."""
+        return RunDirectory.create(self._claim("grades"))
+
+    def finish(self, target: RunDirectory, grading: Grading) -> None:
+        write_record(target.path / "grading.json", grading)
+
+    def add_sheet(self, sheet: Sheet) -> None:
+        write_record(self._claim("sheets") / "sheet.json", sheet)
+
+    def _finished(self) -> dict[int, Path]:
+        return {n: path for n, path in self._numbered("grades").items() if (path / "grading.json").exists()}
+
+    def judgements(self, *, only_unfinished: bool) -> dict[str, list[Judgement]]:
+        """By run id, the latest first."""
+        after = max(self._finished(), default=0) if only_unfinished else -1
+        places = {0: self._directory.path} | self._numbered("grades")
+        found: dict[str, list[Judgement]] = {}
+        for place in reversed([path for number, path in places.items() if number > after]):
+            for path in place.glob("pairs/*/pair.json"):
+                if (pair := read_record(path, Pair)).judgement:
+                    found.setdefault(pair.run_id, []).append(pair.judgement)
+        return found
+
+    def read(self, number: int | None = None) -> Run:
+        """The run with its latest grades, or with those of one grading alone."""
+        run, finished = self._directory.read(), self._finished()
+        chosen = max(finished, default=0) if number is None else number
+        if chosen and chosen not in finished:
+            known = ", ".join(map(str, [0, *finished]))
+            raise InputError(f"{self._directory.path} has no grading {chosen}. It has {known}.")
+        if chosen:
+            run = _regraded(run, chosen, RunDirectory(finished[chosen]))
+        paths = (path / "sheet.json" for path in self._numbered("sheets").values())
+        sheets = [read_record(path, Sheet) for path in paths if path.exists()]
+        return _with_sheets(run, sheets, adopt=number is None) if sheets else run
+
+
+def _regraded(run: Run, number: int, place: RunDirectory) -> Run:
+    grading = read_record(place.path / "grading.json", Grading)
+    manifest = replace(run.manifest, grader=grading.grader, judge=grading.judge, questions=grading.questions)
+    pairs = tuple(
+        pair if pair.excluded else read_record(place.pair_path(pair.run_id) / "pair.json", Pair)
+        for pair in run.pairs
+    )
+    return replace(run, manifest=manifest, pairs=pairs, grading=number)
+
+
+def _with_sheets(run: Run, sheets: list[Sheet], adopt: bool) -> Run:
+    """Of two sheets that grade one answer, the later counts."""
+    graded = [
+        ((run_id, condition), grade, sheet.adopted and adopt)
+        for sheet in sheets
+        for run_id, grades in sheet.grades.items()
+        for condition, grade in grades.items()
+        if grade.verdict != "ungraded"
+    ]
+    latest = {key: grade for key, grade, _ in graded}
+    adopted = {key: grade for key, grade, taken in graded if taken}
+    opinions, pairs, taken = [], [], 0
+    for pair in run.pairs:
+        sessions = dict(pair.sessions)
+        for condition, session in sorted(pair.sessions.items()) if pair.counted else ():
+            if grade := latest.get((pair.run_id, condition)):
+                opinions.append(SecondOpinion(pair.run_id, condition, session.grade, grade))
+            if grade := adopted.get((pair.run_id, condition)):
+                sessions[condition] = replace(session, grade=grade, graded_by="person")
+                taken += 1
+        mended = all(session.grade.verdict != "ungraded" for session in sessions.values())
+        pairs.append(replace(pair, sessions=sessions, grader_error=None if mended else pair.grader_error))
+    grader = f"a sheet for {taken:,} of the answers, else " * bool(taken) + run.manifest.grader
+    manifest = replace(run.manifest, grader=grader)
+    return replace(run, manifest=manifest, pairs=tuple(pairs), second_opinions=tuple(opinions))

@@ -1,0 +1,152 @@
+"""What the intervals do to the leading sentence, the gates and the other views of a run."""
+
+from dataclasses import replace
+
+import pytest
+
+from pytest_cbm_savings.analysis.gates import hopeless_gates
+from pytest_cbm_savings.analysis.judging import judging_of
+from pytest_cbm_savings.analysis.summary import summarise
+from pytest_cbm_savings.records import AGGREGATIONS, AgentInfo, JudgeInfo, Question
+from pytest_cbm_savings.report.parts import gate_text
+from pytest_cbm_savings.report.view import view_of
+
+from support.records import run_of, side
+
+BAR = {"min-graph-quality": 0.8}
+CHEAP, DEAR, MIXED = (400, 500, 600, 450, 550), (1900, 2000, 2100, 1800, 2200), (400, 1500, 600, 1300, 700)
+
+
+def sides(graphs, verdict="PASS", baseline="PASS"):
+    return [(side(1000, baseline), side(tokens, verdict)) for tokens in graphs]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "gates", "kind", "quality", "words"),
+    [
+        (sides(CHEAP * 4), BAR, "saves", "held", "CBM saves 50.0% of tokens over 20 pairs (95% interval 46."),
+        (sides(CHEAP), BAR, "saves", "held", "quality held on these questions (1.00 against 1.00)."),
+        (sides(CHEAP), {}, "fewer_tokens", "not_established", "no min-graph-quality gate is set"),
+        (
+            sides(CHEAP, "PARTIAL"),
+            BAR,
+            "fewer_tokens",
+            "not_held",
+            "quality did not hold (0.50 against 1.00)",
+        ),
+        (sides(CHEAP * 4, "FAIL"), {}, "fewer_tokens", "not_held", "quality fell (0.00 against 1.00)."),
+        (
+            sides(CHEAP * 4, "PARTIAL"),
+            {"min-graph-quality": 0.5},
+            "saves",
+            "held",
+            "fell (0.50 against 1.00), but",
+        ),
+        (sides(CHEAP, "ungraded"), BAR, "fewer_tokens", "not_established", "no graph answer is graded"),
+        (sides(DEAR), BAR, "more_tokens", "held", "CBM costs more: the agent used 100.0% more tokens"),
+        (
+            sides(MIXED),
+            BAR,
+            "cannot_tell",
+            "held",
+            "10.0% fewer tokens over 5 pairs, with a 95% interval from",
+        ),
+        (sides(CHEAP[:4]), BAR, "cannot_tell", "held", "an interval needs 5 questions, not 4"),
+    ],
+)
+def test_the_leading_sentence(pairs, gates, kind, quality, words):
+    verdict = summarise(run_of(*pairs, gates=gates)).verdict
+    assert (verdict.kind, verdict.quality) == (kind, quality)
+    assert words in verdict.text
+    assert ". " not in verdict.text
+    assert ("saves" in verdict.text) == (kind == "saves")
+
+
+def test_replicates_are_not_questions():
+    pairs = [replace(pair, question_id=f"q{n % 4}") for n, pair in enumerate(run_of(*sides(CHEAP * 8)).pairs)]
+    summary = summarise(run_of(*pairs))
+    tokens, quality = summary.windows["full_session"].tokens, summary.quality
+    assert (tokens.pairs, tokens.questions) == (40, 4)
+    assert {
+        tokens.ratio_interval,
+        tokens.reduction_interval,
+        quality.graph.interval,
+        quality.difference.interval,
+    } == {None}
+
+
+def test_a_gate_says_when_its_interval_spans_it_and_can_use_the_bound():
+    gates = {"min-graph-quality": 0.4, "max-quality-drop": 0.1, "min-token-reduction": 45, "min-pairs": 5}
+    estimate, bound = (
+        summarise(run_of(*sides(CHEAP), gates=gates, gate_on=on)) for on in ("estimate", "bound")
+    )
+    assert [(g.passed, g.spans_threshold) for g in estimate.gates] == [(True, n in (1, 2)) for n in range(4)]
+    assert "spans the threshold" in gate_text(estimate.gates[2])
+    assert [gate.passed for gate in bound.gates] == [True, False, False, True]
+    quality, tokens = bound.quality, bound.windows["full_session"].tokens
+    worst = [quality.graph.interval[0], -quality.difference.interval[0], tokens.reduction_interval[0], 5]
+    assert [gate.value for gate in bound.gates] == worst
+    assert bound.verdict.quality == "not_established"
+    (few,) = summarise(run_of(*sides(CHEAP[:4]), gates=BAR, gate_on="bound")).gates
+    assert few.reason == "there is no interval to take a bound from"
+
+
+@pytest.mark.parametrize("questions", [4, 5, 16, 17, 40])
+def test_a_gate_is_hopeless_exactly_when_the_best_outcome_fails_it(questions):
+    best = sides([1] * questions, baseline="FAIL")
+    for gates in (
+        BAR,
+        {"min-graph-quality": 1},
+        {"max-quality-drop": 0},
+        {"max-quality-drop": -0.7},
+        {"min-pairs": 17},
+    ):
+        for on in ("estimate", "bound"):
+            (gate,) = summarise(run_of(*best, gates=gates, gate_on=on)).gates
+            assert bool(list(hopeless_gates(gates, on == "bound", questions, questions))) != gate.passed
+
+
+def test_the_median_of_pair_ratios():
+    pairs = sides([100, 800, 800, 2000, 50_000, 0])
+    summary = summarise(run_of(*pairs, aggregation=AGGREGATIONS["median"]))
+    tokens = summary.windows["full_session"].tokens
+    assert (tokens.ratio, tokens.reduction_pct, tokens.without_ratio, tokens.graph) == (1.25, 20, 1, 53_700)
+    assert "at the median of 6 pairs" in summary.verdict.text
+
+
+def test_a_question_that_dominates_is_named_in_the_lead():
+    lead = view_of(summarise(run_of(*sides([*CHEAP, 20_000])))).lead
+    assert "Without the question q5, the reduction in tokens would be 50.0%, not -275.0%." in lead[1]
+    assert len(view_of(summarise(run_of(*sides(CHEAP)))).lead) == 1
+
+
+def test_results_by_dimension_and_by_passing_answers():
+    pairs = [*sides([500, 300]), *sides([100], "FAIL"), *sides([7], "ungraded")]
+    names = ("retrieval", "definition", "retrieval", None)
+    questions = tuple(Question("?", id=f"q{n}", dimension=name) for n, name in enumerate(names))
+    summary = summarise(run_of(*pairs, questions=questions))
+    found = {
+        name: (d.questions, d.quality.graph.mean, d.savings.tokens.reduction_pct)
+        for name, d in summary.dimensions.items()
+    }
+    assert found == {"definition": (1, 1, 70), "retrieval": (2, 0.5, 70)}
+    window = summary.windows["full_session"]
+    assert (window.both_passed.pairs, window.both_passed.tokens.reduction_pct) == (2, 60)
+    assert window.tokens_per_pass == {"graph": 900 / 2, "baseline": 3000 / 3}
+
+
+@pytest.mark.parametrize(
+    ("agent", "judge", "same"),
+    [
+        ("sonnet", "us.anthropic.claude-opus-4", True),
+        ("o3-mini", "openai/gpt-5.5", True),
+        ("gemma-3", "gemini-2.5-pro", True),
+        ("glm-4", "zai/GLM-5", True),
+        ("gpt-5.5", "claude-sonnet-4-6", False),
+        ("qwen3-coder", "gpt-4o", False),
+        (None, "gpt-4o", None),
+    ],
+)
+def test_a_judge_of_the_agents_family_is_known(agent, judge, same):
+    judged = JudgeInfo(AgentInfo("openai", judge, ""), "")
+    assert judging_of(run_of(agent=AgentInfo("openai", agent, ""), judge=judged)).same_family is same
