@@ -169,6 +169,8 @@ def ratio_table(title, models, trials, seed, beside_jackknife):
         methods = {"totals": ratio_of_totals_interval, "median": median_ratio_interval}
         if name in beside_jackknife:
             methods = {"totals, plain jackknife": plain_jackknife} | methods
+        if name == "Calls with zeros":  # a median has no interval there
+            del methods["median"]
         for label, method in methods.items():
             truth = model.truth(label == "median")
             rows.append([name, label, *(ratio_cell(method, cell, truth) for cell in drawn)])

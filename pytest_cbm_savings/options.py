@@ -29,11 +29,22 @@ OPTIONS = {
         "totals (default) for the ratio of totals, or median for that of pair ratios",
     ),
     "withhold": ("GLOB", list, "keep these files out of both worktrees; may be repeated"),
+    "latency": ("", bool, "also time CBM's index runs and queries, before any agent session"),
+    "workload": (
+        "PATH",
+        str,
+        "the queries to time: JSON Lines, or an earlier run (default: from the source)",
+    ),
+    "rounds": ("N", int, "warm rounds over the workload (default: 5)"),
+    "soak": ("MINUTES", float, "also soak CBM for this long in each of two legs"),
+    "checkout": ("PATH", str, "soak with scripts/soak-legs.sh of this CBM source checkout"),
 }
 
 
 def argparse_keywords(name: str) -> dict[str, Any]:
     metavar, kind, text = OPTIONS[name]
+    if kind is bool:
+        return {"action": "store_const", "const": True, "help": text}
     return {"metavar": metavar, "help": text} | ({"action": "append"} if kind is list else {"type": kind})
 
 

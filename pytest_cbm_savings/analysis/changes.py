@@ -48,6 +48,8 @@ class Changes:
     incomplete: str | None
     controls: list[Control]
     left_out: dict[str, str]
+    # In A and in B.
+    without_graph_calls: list[int]
     measures: dict[str, MeasureChange]
     quality: dict[Condition, Change]
     gates: list[Gate]
@@ -84,6 +86,7 @@ def compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> 
         incomplete=incomplete,
         controls=differing_controls(a.manifest, b.manifest),
         left_out=left_out,
+        without_graph_calls=[sum(pair.graph.graph_calls == 0 for pair in side) for side in pairs],
         measures=measures,
         quality=quality,
         gates=[gate_on(name, threshold, reading(name), on_bound) for name, threshold in thresholds.items()],
@@ -93,6 +96,9 @@ def compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> 
 def _incomplete(label: str, summary: Summary) -> str | None:
     if summary.incomplete:
         return f"in {label}, {summary.incomplete}"
+    window = summary.windows["full_session"]
+    if window.pairs and not window.with_graph_calls.pairs:
+        return f"in {label}, the graph was never called"
     return f"{summary.unmeasured} of {label}'s pairs ended in an error" if summary.unmeasured else None
 
 

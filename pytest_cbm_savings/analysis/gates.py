@@ -140,7 +140,7 @@ def hopeless_gates(
                 f"it is on the bound, and an interval needs {MIN_QUESTIONS} questions, not {questions}",
             )
         elif name == "min-graph-quality" and threshold > best[0]:
-            needed = questions_for_quality(threshold, 1)
+            needed = questions_for_quality(threshold, [1])
             advice = f"It needs {needed:,} questions or more" if needed else "No bound reaches 1"
             yield name, f"{few} that all pass have a lower bound of {best[0]:.3f}. {advice}"
         elif name == "max-quality-drop" and threshold < -best[1]:

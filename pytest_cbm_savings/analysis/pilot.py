@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 
 from ..errors import InputError
 from ..records import Run, Usage, added_up
 from .intervals import MIN_QUESTIONS
 from .precision import Design, designs, questions_for_quality
+from .quality import scores_of
 from .savings import Comparison, counts_of
 from .summary import summarise
 
@@ -46,13 +48,16 @@ class Forecast:
 def forecast(run: Run, measure: str, precision: float) -> Forecast:
     summary, counted = summarise(run), [pair for pair in run.pairs if pair.counted]
     pilot: Comparison = getattr(summary.windows["full_session"], measure)
+    if pilot.pairs and not summary.windows["full_session"].with_graph_calls.pairs:
+        raise InputError("This pilot never called the graph, so it says nothing about a run that does.")
     if pilot.questions < MIN_QUESTIONS:
         raise InputError(
             f"A pilot needs {MIN_QUESTIONS} questions that have this count on both sides, and this one has "
             f"{pilot.questions}. Fewer cannot show how much questions differ."
         )
     counts = counts_of(counted, "full_session", measure)
-    if not (found := designs(list(counts.values()), precision, run.manifest.by_median)):
+    found = designs(list(counts.values()), precision, run.manifest.by_median)
+    if not (found and pilot.reduction_interval):
         cause = (
             "no number of questions would reach that" if pilot.reduction_interval else "it gives no interval"
         )
@@ -62,6 +67,7 @@ def forecast(run: Run, measure: str, precision: float) -> Forecast:
     ]
     by_judge = [added_up([a.usage for a in p.judgement.passes]) for p in counted if p.judgement]
     bar, quality = run.manifest.gates.get("min-graph-quality"), summary.quality.graph.mean
+    means = list(map(fmean, scores_of(counted, "graph").values()))
     return Forecast(
         measure=measure,
         precision=precision,
@@ -80,7 +86,7 @@ def forecast(run: Run, measure: str, precision: float) -> Forecast:
         ],
         graph_quality=quality,
         bar=bar,
-        questions_for_bar=None if bar is None or quality is None else questions_for_quality(bar, quality),
+        questions_for_bar=None if bar is None else questions_for_quality(bar, means),
     )
 
 

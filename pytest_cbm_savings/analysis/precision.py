@@ -1,7 +1,8 @@
 """How many questions and replicates a wanted precision needs."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import exp, fsum, log, sinh, sqrt
 from statistics import median as median_of
@@ -72,14 +73,12 @@ def designs(pilot: Clusters, half_width: float, median: bool = False) -> list[De
     return list(filter(None, map(design, REPLICATES if max(sizes) > 1 else (1,))))
 
 
-def questions_for_quality(bar: float, mean: float) -> int | None:
-    """About how many questions lift the lower bound of the mean score to `bar`, if they average `mean`.
-
-    It assumes that each question always passes or always fails, which needs the most.
-    """
-    if mean <= bar:
+def questions_for_quality(bar: float, means: Sequence[float]) -> int | None:
+    """About how many questions with mean scores like these lift the lower bound of their mean to `bar`."""
+    if not means or fsum(means) / len(means) <= bar:
         return None
-    return _fewest(lambda questions: score_lower_bound({0.0: 1 - mean, 1.0: mean}, questions, 0.0) >= bar)
+    shares = {mean: count / len(means) for mean, count in Counter(means).items()}
+    return _fewest(lambda questions: score_lower_bound(shares, questions, 0.0) >= bar)
 
 
 def _fewest(enough: Callable[[int], bool]) -> int | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from math import fsum
+from math import fsum, inf
 from statistics import median
 from typing import Self
 
@@ -42,7 +42,7 @@ class Comparison:
     reduction_interval: Interval | None = None
     ratio_interval: Interval | None = None
     dominant: Dominant | None = None
-    # The pairs that a median leaves out, because their graph count is 0.
+    # The pairs that a median leaves out, because both their counts are 0.
     without_ratio: int = 0
 
     @classmethod
@@ -54,9 +54,11 @@ class Comparison:
         baseline, graph = map(_exact_sum, zip(*paired, strict=True))
         dominant, without_ratio = None, 0
         if by_median:
-            ratios = [b / g for b, g in paired if g]
-            ratio, without_ratio = median(ratios) if ratios else None, len(paired) - len(ratios)
-            reduction, interval = _reduction(ratio) if ratio else None, median_ratio_interval(questions)
+            # A graph count of 0 gives no ratio, but it still ranks above every other pair.
+            ratios = [b / g if g else inf for b, g in paired if b or g]
+            middle, without_ratio = median(ratios) if ratios else None, len(paired) - len(ratios)
+            ratio, reduction = None if middle == inf else middle, _reduction(middle) if middle else None
+            interval = None if inf in ratios else median_ratio_interval(questions)
         else:
             ratio = baseline / graph if graph else None
             reduction = 100 * (baseline - graph) / baseline if baseline else None

@@ -1,5 +1,6 @@
 """Everything that a report says, computed from a run's records. `summary.json` is this."""
 
+from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
@@ -8,6 +9,7 @@ from ..records import (
     DIMENSIONS,
     WINDOWS,
     Condition,
+    IndexClass,
     Manifest,
     Pair,
     Replacement,
@@ -16,6 +18,7 @@ from ..records import (
 )
 from .gates import Evidence, Gate, check_gates
 from .judging import Agreement, Judging, agreement_of, judging_of
+from .performance import PerformanceResult, performance_gates, performance_of
 from .quality import Quality, quality_of
 from .savings import MEASURES, Savings, WindowSavings, savings_of, window_savings
 from .scope import Scope, scope_of
@@ -36,6 +39,8 @@ class IndexTime:
     cold_seconds: list[float]
     refresh_median_seconds: float | None
     refreshes: int
+    cold_classes: list[IndexClass]
+    refresh_classes: dict[IndexClass, int]
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,7 @@ class Summary:
     judge: Judging | None
     agreement: Agreement | None
     index: IndexTime
+    performance: PerformanceResult | None
     gates: list[Gate]
     excluded: list[Excluded]
     not_applicable: dict[str, str]
@@ -93,7 +99,8 @@ class Summary:
     @property
     def fails(self) -> bool:
         """As a gate for CI it must be no greener than pytest was, where an excluded pair is an error."""
-        return any(not gate.passed or self.unmeasured for gate in self.gates)
+        broken = bool(self.performance and self.performance.failure)
+        return broken or any(not gate.passed or self.unmeasured for gate in self.gates)
 
 
 def summarise(run: Run) -> Summary:
@@ -115,7 +122,9 @@ def summarise(run: Run) -> Summary:
         len(counted), quality_of(counted), windows["full_session"], _incomplete(run, len(unfinished))
     )
     gates = check_gates(manifest.gates, evidence, manifest.gate_on == "bound")
-    judge = judging_of(run)
+    judge, index = judging_of(run), _index_time(run)
+    performance = performance_of(run.performance) if run.performance else None
+    gates += performance_gates(manifest.gates, performance, index.cold_seconds, evidence.incomplete)
     return Summary(
         verdict=verdict_on(manifest, evidence, gates, len(judge.flagged) if judge else 0),
         scope=scope_of(run, counted),
@@ -126,7 +135,8 @@ def summarise(run: Run) -> Summary:
         dimensions=_dimensions(manifest, counted),
         judge=judge,
         agreement=agreement_of(run.second_opinions),
-        index=_index_time(run),
+        index=index,
+        performance=performance,
         gates=gates,
         excluded=list(filter(None, map(_excluded, run.pairs))),
         not_applicable=manifest.not_applicable
@@ -168,7 +178,13 @@ def _dimensions(manifest: Manifest, counted: list[Pair]) -> dict[str, Dimension]
 def _index_time(run: Run) -> IndexTime:
     refreshes = [pair.refresh_seconds for pair in run.pairs if pair.refresh_seconds is not None]
     cold = [index.seconds for index in run.indexes if index.seconds is not None]
-    return IndexTime(cold, median(refreshes) if refreshes else None, len(refreshes))
+    return IndexTime(
+        cold,
+        median(refreshes) if refreshes else None,
+        len(refreshes),
+        [index.index_class for index in run.indexes if index.seconds is not None],
+        dict(Counter(pair.refresh_class for pair in run.pairs if pair.refresh_seconds is not None)),
+    )
 
 
 def _excluded(pair: Pair) -> Excluded | None:

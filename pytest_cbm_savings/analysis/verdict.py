@@ -50,7 +50,7 @@ def _on_tokens(manifest: Manifest, evidence: Evidence, held: Held) -> tuple[Kind
     tokens = evidence.full_session.tokens
     if tokens.reduction_pct is None:
         cause = "no pair has token counts to compare" if evidence.pairs else "no pair was validly measured"
-        return "no_data", f"No result: {cause}"
+        return "no_data", f"No result: {'the baseline used no tokens' if tokens.pairs else cause}"
 
     subject = "the stand-in (not CBM)" if manifest.cbm.stand_in else "CBM"
     user = "the probe (not a model)" if manifest.agent.probe else "the agent"
@@ -93,7 +93,11 @@ def _on_quality(evidence: Evidence, gates: list[Gate]) -> tuple[Held, str]:
     graph, baseline, difference = vars(evidence.quality).values()
     if graph.mean is None:
         return "not_established", "quality not established: no graph answer is graded"
-    scores = f"{graph.mean:.2f} against {'N/A' if baseline.mean is None else f'{baseline.mean:.2f}'}"
+    # Enough digits that two different means do not look the same.
+    digits = next((n for n in range(2, 7) if round(graph.mean, n) != round(baseline.mean or 0, n)), 2)
+    scores = (
+        f"{graph.mean:.{digits}f} against {'N/A' if baseline.mean is None else f'{baseline.mean:.{digits}f}'}"
+    )
     own = [gate for gate in gates if gate.name in QUALITY_GATES]
     fell = bool(difference.interval and difference.interval[1] < 0)
     bar = next((gate.threshold for gate in own if gate.name == "min-graph-quality"), None)

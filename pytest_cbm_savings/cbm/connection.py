@@ -1,6 +1,7 @@
 """One MCP connection to CBM, over the official SDK."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from ..records import ToolResult, ToolSpec
 from .binary import child_environment
 
 T = TypeVar("T")
+
+# Its tracebacks would only repeat what our errors say.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 START_TIMEOUT = 120
 _PING_TIMEOUT = 30
@@ -34,6 +38,7 @@ class Connection:
 
     def __init__(self, server: McpServer, log: Path) -> None:
         self.usable = True
+        self._garbled = False
         self._server = server
         self._log = log
         self._closing = asyncio.Event()
@@ -48,13 +53,20 @@ class Connection:
         )
         try:
             with self._log.open("a") as log:
-                async with stdio_client(parameters, log) as streams, ClientSession(*streams) as session:
+                async with (
+                    stdio_client(parameters, log) as streams,
+                    ClientSession(*streams, message_handler=self._notice) as session,
+                ):
                     self._session.set_result(session)
                     await self._closing.wait()
         except Exception as error:
             self.usable = False
             if not self._session.done():
                 self._session.set_exception(DeadServer(f"CBM could not be started: {error}"))
+
+    async def _notice(self, message: object) -> None:
+        # The SDK passes over a line that it cannot read, so a garbled reply shows only as a time-out.
+        self._garbled |= isinstance(message, Exception)
 
     async def open(self) -> None:
         session = await asyncio.shield(self._session)
@@ -70,7 +82,12 @@ class Connection:
             self.usable = False
             if not isinstance(error, Exception):
                 raise
-            cause = f"no reply in {timeout:g} s" if isinstance(error, TimeoutError) else str(error)
+            cause = (
+                f"no reply in {timeout:g} s"
+                if isinstance(error, TimeoutError)
+                else " ".join(str(error).split())[:300]
+            )
+            cause += ", but output that is not MCP" * self._garbled
             raise DeadServer(f"CBM failed during {what}: {cause}{self._last_words()}") from error
 
     def _last_words(self) -> str:

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from ..errors import InfrastructureError
+from ..errors import InfrastructureError, PreflightFailure
 
 Row = dict[str, Any]
 
 _CELL = re.compile(r'@\d+\+\S*|"(?:[^"\\]|\\.)*"|\S*(?= |$)')
+_COUNTS = "total|total_results|total_grep_matches|callers_total|callees_total"
+_COUNTS_IN_TEXT = re.compile(rf"(?m)^(?:{_COUNTS}|results|rows|callers|callees): (\d{{1,9}})\b")
+_COUNTS_IN_JSON = re.compile(rf'[{{,]\s*"(?:{_COUNTS})":\s*(\d{{1,9}})')
 _GROUP = re.compile(r"(.*?)(?: \((.*)\))?:")
 
 
@@ -29,6 +32,27 @@ def json_object(text: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise UnknownShape("a JSON object", text)
     return value
+
+
+def indexed(text: str) -> dict[str, Any]:
+    """The reply of an index run that succeeded."""
+    reply = json_object(text)
+    if reply.get("status") != "indexed" or not reply.get("project"):
+        raise PreflightFailure(f"index_repository gave status {reply.get('status')!r}, not 'indexed'")
+    return reply
+
+
+def is_reply(text: str) -> bool:
+    """Whether it has the outward form of any of CBM's replies."""
+    return bool(
+        (re.match(r'\{\s*"\w+":', text) and text.rstrip().endswith("}")) or re.search(r"(?m)^\w+:\s", text)
+    )
+
+
+def is_empty(text: str) -> bool:
+    """Whether every count of results in it is 0. A snippet or an overview has none."""
+    counts = re.findall(_COUNTS_IN_JSON if text.startswith("{") else _COUNTS_IN_TEXT, text)
+    return bool(counts) and not any(map(int, counts))
 
 
 def fields(text: str) -> dict[str, Any]:

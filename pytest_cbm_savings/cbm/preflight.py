@@ -5,13 +5,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ..errors import PreflightFailure, some
-from ..records import Symbol
+from ..records import Route, Symbol
 from ..source import Source, says, split_lines
+from ..spec.settings import Settings
+from ..worktrees.frozen import FrozenWorktrees, Slot
 from . import payloads
 from .connection import Connection
+from .index_log import classify, retained_log
+from .logs import DaemonLog
 
 SYMBOLS_WANTED = 3
 _QUERY_TIMEOUT = 300
@@ -28,17 +32,26 @@ class Subject:
     index_timeout: float
     source: Source
 
+    @classmethod
+    def of(cls, settings: Settings, frozen: FrozenWorktrees, slot: Slot) -> Self:
+        sha = frozen.repository.sha
+        return cls(slot.path, sha, slot.path.name, settings.mode, settings.index_timeout, frozen.source)
+
 
 class Preflight:
     """One pass. `calls` keeps every raw output, also when the pass fails."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, cache: Path, wanted: int = SYMBOLS_WANTED) -> None:
         self.calls: list[dict[str, Any]] = []
         self.project = ""
         self.index_seconds: float | None = None
         self.skipped_files = 0
         self.confirmed: list[Symbol] = []
+        self.rows: list[payloads.Row] = []
+        self.route = Route()
         self._subject = subject
+        self._cache = cache
+        self._wanted = wanted
 
     async def run(self, connection: Connection, symbols: Sequence[Symbol], *, candidates: bool) -> None:
         """Every symbol must be found, unless they are only `candidates`: CBM skips some files by design."""
@@ -64,9 +77,10 @@ class Preflight:
     async def _index(self) -> None:
         subject = self._subject
         arguments = {"repo_path": str(subject.root), "mode": subject.mode, "name": subject.name}
-        reply = payloads.json_object(await self._call("index_repository", subject.index_timeout, **arguments))
-        if reply.get("status") != "indexed" or not reply.get("project"):
-            raise PreflightFailure(f"index_repository gave status {reply.get('status')!r}, not 'indexed'")
+        daemon = DaemonLog(self._cache)
+        reply = payloads.indexed(await self._call("index_repository", subject.index_timeout, **arguments))
+        self.route = classify(log := retained_log(daemon.news()))
+        self.calls[-1] |= {"route": vars(self.route), "log": log}
         self.project = str(reply["project"])
         self.skipped_files = int(reply.get("skipped_count", 0))
         self.index_seconds = self.calls[-1]["seconds"]
@@ -91,17 +105,17 @@ class Preflight:
 
     async def _look_up(self, symbols: Sequence[Symbol], candidates: bool) -> None:
         missing: list[Symbol] = []
-        rows = []
+        rows = self.rows
         for symbol in symbols:
             if row := await self._find(symbol):
                 self.confirmed.append(symbol)
                 rows.append(row)
             else:
                 missing.append(symbol)
-            if candidates and len(rows) == SYMBOLS_WANTED:
+            if candidates and len(rows) == self._wanted:
                 break
         if len(missing) > (len(rows) if candidates else 0) and not (
-            candidates and len(rows) == SYMBOLS_WANTED
+            candidates and len(rows) >= SYMBOLS_WANTED
         ):
             names = some([f"{s.file}::{s.name}" if s.file else s.name for s in missing])
             advice = ". If CBM skips those files by design, name others in the `symbols` setting" * candidates

@@ -1,30 +1,54 @@
-"""Ends the CBM processes of one run, and no others."""
+"""The CBM processes of one run, and no others."""
 
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 _PATIENCE = 5
 
 
-def end_processes(scratch: Path) -> None:
+class Load(NamedTuple):
+    rss_bytes: int
+    descriptors: int
+
+
+class Processes:
     """The daemon detaches, so it is known by the private runtime directory in its environment."""
-    deadline = time.monotonic() + _PATIENCE
-    while (ours := _processes_of(scratch)) and time.monotonic() < deadline:
-        for process in ours:
+
+    def __init__(self, below: Path) -> None:
+        self._prefix = f"{below}/"
+        self._known: dict[int, psutil.Process | None] = {os.getpid(): None}
+
+    def _identify(self, pid: int) -> psutil.Process | None:
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            return process if process.environ().get("CBM_RUNTIME_DIR", "").startswith(self._prefix) else None
+        return None
+
+    def alive(self) -> list[psutil.Process]:
+        self._known = {
+            pid: self._known[pid] if pid in self._known else self._identify(pid) for pid in psutil.pids()
+        }
+        return list(filter(None, self._known.values()))
+
+    def load(self) -> Load | None:
+        """Of all of them together."""
+        loads = []
+        for process in self.alive():
+            with suppress(psutil.Error, OSError):
+                loads.append((process.memory_info().rss, process.num_fds()))
+        return Load(*map(sum, zip(*loads, strict=True))) if loads else None
+
+
+def end_processes(scratch: Path, grace: float = 0) -> None:
+    """Those that have not ended by themselves within `grace` seconds are killed."""
+    started = time.monotonic()
+    while (ours := Processes(scratch).alive()) and (waited := time.monotonic() - started) < grace + _PATIENCE:
+        for process in ours if waited >= grace else ():
             with suppress(psutil.Error):
                 process.kill()
         time.sleep(0.01)
-
-
-def _processes_of(scratch: Path) -> list[psutil.Process]:
-    found = []
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if pid != os.getpid() and process.environ().get("CBM_RUNTIME_DIR", "").startswith(f"{scratch}/"):
-                found.append(process)
-    return found

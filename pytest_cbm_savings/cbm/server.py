@@ -9,9 +9,14 @@ from pathlib import Path
 
 from ..errors import DeadServer
 from ..mirrors import mirror
+from ..spec.settings import Settings
 from ..worktrees.environment import NO_USER_CONFIG
 from .binary import Binary, run_command
 from .connection import Connection, McpServer
+
+
+def tuning(settings: Settings) -> dict[str, str]:
+    return {name: str(value) for name, value in settings.cbm_env.items()}
 
 
 class PrivateServer:
@@ -20,13 +25,20 @@ class PrivateServer:
     The daemon ends by itself when its last client goes, so `kill -9` of pytest leaves nothing running.
     """
 
-    def __init__(self, binary: Binary, home: Path, tuning: Mapping[str, str]) -> None:
+    def __init__(
+        self, binary: Binary, home: Path, tuning: Mapping[str, str], *, diagnostics: bool = False
+    ) -> None:
+        self.cache = home / ".cache"
         self._binary = binary
         self._home = home
-        environment = {
+        self.environment = environment = {
             **NO_USER_CONFIG,
             **tuning,
-            "CBM_CACHE_DIR": str(home / ".cache"),
+            "CBM_CACHE_DIR": str(self.cache),
+            # Without these, CBM deletes the log that shows an index run's class.
+            "CBM_PROFILE": "1",
+            "CBM_LOG_LEVEL": "info",
+            **({"CBM_DIAGNOSTICS": "1", "TMPDIR": str(home / ".tmp")} if diagnostics else {}),
             "CBM_RUNTIME_DIR": str(home / ".rt"),
             "HOME": str(home / ".home"),
             "XDG_CONFIG_HOME": str(home / ".config"),
@@ -42,7 +54,8 @@ class PrivateServer:
         return replace(self._own, args=(*self._own.args, "--tool-profile=analysis"), env=dict(self._own.env))
 
     def set_up(self) -> None:
-        (self._home / ".rt").mkdir(mode=0o700, exist_ok=True)
+        for name in (".rt", ".tmp"):
+            (self._home / name).mkdir(mode=0o700, exist_ok=True)
         # CBM reads ~/.gitconfig itself, and leaves what the user ignores globally out of the graph.
         mirror(Path(os.path.expanduser("~")), self._home / ".home", hide=(".gitconfig", ".git"))
         if not self._binary.stand_in:
@@ -53,7 +66,7 @@ class PrivateServer:
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
         """A live connection for the caller alone, since requests on one connection wait for each other."""
-        connection = await self._take_idle() or await self._open()
+        connection = await self._take_idle() or await self.open()
         try:
             yield connection
         finally:
@@ -71,7 +84,8 @@ class PrivateServer:
             await self._discard(connection)
         return None
 
-    async def _open(self) -> Connection:
+    async def open(self) -> Connection:
+        """A new connection, which lasts until `close`."""
         connection = Connection(self._own, self._home / ".stderr")
         self._all.add(connection)
         try:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ..errors import InputError
 from ..records import Symbol
 from ..source import Source, definitions_in, says
+from ..spec.settings import Settings
 
 MAX_CANDIDATES = 12
 # Places that CBM leaves out in some mode, or that are unlike the code that people ask about.
@@ -14,6 +15,12 @@ _LAST_RESORT = re.compile(
     r"(?:^|/)(?:\.[^/]*|tests?|docs?|examples?|vendor(?:ed)?|third_party|node_modules|dist|build|scripts|tools"
     r"|generated|fixtures|migrations|static|deploy|target|te?mp|env|venv|bin)/|\.min\.|\.d\.ts$|\.pyi$"
 )
+
+
+def symbols_for(settings: Settings, source: Source, python_only: bool) -> list[Symbol]:
+    if settings.symbols:
+        return named_symbols(settings.symbols, source, settings.places["symbols"])
+    return chosen_symbols(source, python_only)
 
 
 def named_symbols(names: Sequence[str], source: Source, where: str) -> list[Symbol]:

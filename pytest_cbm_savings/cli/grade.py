@@ -23,6 +23,7 @@ from .results import add_format, show
 
 if TYPE_CHECKING:
     from ..worktrees.frozen import FrozenWorktrees
+    from ..worktrees.origin import Origin
 
 
 def add_to(commands: Any) -> None:
@@ -88,7 +89,7 @@ def _grade(options: argparse.Namespace, directory: RunDirectory) -> int:
     return int(summary.fails)
 
 
-def _frozen(settings: Settings, run: Run) -> "AbstractContextManager[FrozenWorktrees]":
+def _frozen(settings: Settings, run: Run) -> "AbstractContextManager[tuple[Origin, FrozenWorktrees]]":
     return frozen_commit(settings, run.manifest.repository.name, lambda _: run.manifest.withheld)
 
 
@@ -98,7 +99,7 @@ def _export(options: argparse.Namespace, directory: RunDirectory) -> int:
 
     latest = Gradings(directory).read()
     manifest, path = latest.manifest, options.export_sheet
-    with _frozen(settings_from(options, sha=manifest.repository.sha), latest) as frozen:
+    with _frozen(settings_from(options, sha=manifest.repository.sha), latest) as (_, frozen):
         blinder = Blinder(frozen.source, manifest.repository.name, manifest.cbm.project)
         text = sheet_text(replace(directory.read(), manifest=manifest), blinder)
     try:
@@ -131,5 +132,5 @@ def _regrade(options: argparse.Namespace, directory: RunDirectory, before: Run) 
         if sys.stderr.isatty():
             print(f"Graded {done:,} of {pairs:,} pairs", end="\r" if done < pairs else "\n", file=sys.stderr)
 
-    with _frozen(settings, before) as frozen:
+    with _frozen(settings, before) as (_, frozen):
         asyncio.run(regrade(directory, wanted, frozen, progress))

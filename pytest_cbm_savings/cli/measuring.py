@@ -14,6 +14,7 @@ from ..spec.settings_file import SettingsFile
 
 if TYPE_CHECKING:
     from ..worktrees.frozen import FrozenWorktrees
+    from ..worktrees.origin import Origin
     from ..worktrees.private import PrivateRepository
 
 
@@ -37,13 +38,16 @@ def settings_from(options: argparse.Namespace, **fixed: object) -> Settings:
         name: value for name in OPTIONS if (value := vars(options).get(name.replace("-", "_"))) is not None
     }
     pyproject = find_pyproject(cwd)
-    return load_settings(SettingsFile(pyproject, cwd) if pyproject else None, given | fixed, cwd)
+    file = SettingsFile(pyproject, cwd) if pyproject else None
+    return load_settings(
+        file, {"sha": file.values.get("sha", "HEAD") if file else "HEAD"} | given | fixed, cwd
+    )
 
 
 @contextmanager
 def frozen_commit(
-    settings: Settings, name: str, withheld: "Callable[[PrivateRepository], Sequence[str]]"
-) -> "Iterator[FrozenWorktrees]":
+    settings: Settings, name: str | None, withheld: "Callable[[PrivateRepository], Sequence[str]]"
+) -> "Iterator[tuple[Origin, FrozenWorktrees]]":
     from ..experiment.scratch import scratch_directory
     from ..worktrees.environment import no_git_redirections
     from ..worktrees.frozen import PRIVATE_REPOSITORY, FrozenWorktrees
@@ -56,4 +60,4 @@ def frozen_commit(
             scratch_directory([origin.root, origin.git_dir]) as scratch,
             closing(PrivateRepository.create(origin, scratch / PRIVATE_REPOSITORY)) as repository,
         ):
-            yield FrozenWorktrees(scratch, repository, name or origin.info.name, withheld(repository))
+            yield origin, FrozenWorktrees(scratch, repository, name or origin.info.name, withheld(repository))

@@ -10,7 +10,9 @@ from ..errors import InputError
 from ..records import AGGREGATIONS
 from ..report.outputs import OUTPUTS
 from ..report.view import view_of
-from ..spec.settings import merge_gates
+from ..spec.settings import PERFORMANCE_GATES, merge_gates
+from ..store.directory import RunDirectory
+from .performance import report_performance
 from .results import RUN_HELP, add_format, add_gates, open_run, show
 
 
@@ -26,6 +28,14 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    directory = RunDirectory(options.path)
+    if options.path.is_dir() and directory.only_performance and (found := directory.read_performance()):
+        gates = merge_gates(found.setup.gates, options.gate, "--gate")
+        if options.format == "csv" or gates.keys() - PERFORMANCE_GATES:
+            raise InputError(f"{options.path} has no pairs, so --format=csv and gates on pairs do not apply.")
+        return report_performance(
+            replace(found, setup=replace(found.setup, gates=gates)), options.format, options.path
+        )
     records = open_run(options.path, options.grading)
     manifest = records.manifest
     aggregation = AGGREGATIONS.get(options.aggregation, manifest.aggregation)

@@ -7,7 +7,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
@@ -16,19 +15,21 @@ from ..agents.selection import ClientHook, instruction_files, select_agent
 from ..agents.session import Session
 from ..analysis.gates import hopeless_gates
 from ..cbm.binary import Binary, find_command, identify
-from ..cbm.symbols import chosen_symbols, named_symbols
+from ..cbm.server import tuning
+from ..cbm.symbols import symbols_for
 from ..errors import InfrastructureError, InputError, PreflightFailure
 from ..records import CONDITIONS, GRAPH_TOOLS, CbmInfo, Manifest, Replacement, ToolSpec
 from ..redaction import Redactor
 from ..spec.ground_truth import ground_truth_problems
-from ..spec.settings import Settings
+from ..spec.settings import Settings, unmeasured_gates
 from ..store.directory import RunDirectory
 from ..store.files import read_record, write_record
 from ..worktrees.frozen import PRIVATE_REPOSITORY, FrozenWorktrees
 from ..worktrees.origin import Origin
 from ..worktrees.private import PrivateRepository
 from ..worktrees.withholding import withheld_files
-from .graph import Graph, GraphSupply, tuning
+from .destination import create_directory
+from .graph import Graph, GraphSupply
 from .judge import Judge
 from .manifest import make_manifest
 from .plan import Plan
@@ -57,6 +58,7 @@ class Bench:
         settings: Settings,
         origin: Origin,
         scratch: Path,
+        say: Callable[[str], None],
         plan: Plan,
         client: Callable[[Session], object],
         cleanup: AsyncExitStack,
@@ -69,14 +71,16 @@ class Bench:
         frozen = FrozenWorktrees(scratch, repository, origin.info.name, withheld)
         if problems := ground_truth_problems(plan.declared, frozen):
             raise InputError.listing(problems)
-        if settings.symbols:
-            symbols = named_symbols(settings.symbols, frozen.source, settings.places["symbols"])
-        else:
-            symbols = chosen_symbols(frozen.source, python_only=binary.stand_in)
+        symbols = symbols_for(settings, frozen.source, binary.stand_in)
+        measurement = None
+        if settings.latency or settings.soak:
+            from ..performance.measurement import Measurement
+
+            measurement = Measurement(settings, binary, frozen, symbols)
         agent, judge = await _agents(settings, plan, client, frozen, cleanup)
         await _freeze(frozen)
 
-        directory = _create_directory(settings, origin)
+        directory = create_directory(settings, origin)
         cleanup.enter_context(directory.in_use())
         frozen.on_replacement = _recorder(directory)
         graphs = GraphSupply(settings, binary, frozen, directory, symbols, candidates=not settings.symbols)
@@ -103,6 +107,9 @@ class Bench:
         )
         manifest = make_manifest(settings, plan, origin.info, withheld, cbm, tools, agent, judge)
         directory.write_manifest(manifest)
+        # Before any agent session, so that neither slows the other.
+        if measurement:
+            await measurement.run(directory.path, say)
         write_record(scratch / "invitation.json", _Invitation(str(directory.path), binary), durable=False)
         return cls(manifest, directory, frozen, graphs, agent, judge)
 
@@ -153,6 +160,10 @@ def _refuse_hopeless_gates(settings: Settings, plan: Plan) -> None:
         for name, why in found
         if (name, settings.agent) != ("min-pairs", "probe")
     ]
+    problems += [
+        f"The gate {name} could never pass: it needs {needed}, which this run does not measure."
+        for name, needed in unmeasured_gates(settings, savings=True).items()
+    ]
     if problems:
         raise InputError.listing(problems)
 
@@ -172,13 +183,6 @@ async def _freeze(frozen: FrozenWorktrees) -> None:
                 f"A new checkout of {frozen.repository.sha[:7]} is not clean ({fault}). Its files may "
                 "disagree with .gitattributes, or differ only in letter case. Mend them, or withhold them."
             )
-
-
-def _create_directory(settings: Settings, origin: Origin) -> RunDirectory:
-    if settings.out:
-        return RunDirectory.create(Path(settings.out))
-    name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{origin.info.sha[:7]}"
-    return RunDirectory.create_under(Path(settings.home, ".cbm-savings"), name)
 
 
 async def _graph_tools(graph: Graph) -> tuple[ToolSpec, ...]:

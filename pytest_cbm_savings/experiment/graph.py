@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..cbm.binary import Binary
 from ..cbm.preflight import Preflight, Subject
-from ..cbm.server import PrivateServer
+from ..cbm.server import PrivateServer, tuning
 from ..concurrency import SharedCall, file_lock
 from ..errors import InfrastructureError, IsolationBreach
 from ..records import ColdIndex, Symbol
@@ -24,10 +24,6 @@ class Graph:
     preflight: Preflight
     cold: bool
     failure: InfrastructureError | None
-
-
-def tuning(settings: Settings) -> dict[str, str]:
-    return {name: str(value) for name, value in settings.cbm_env.items()}
 
 
 class GraphSupply:
@@ -62,18 +58,8 @@ class GraphSupply:
         return Graph(graph.slot, graph.server, graph.preflight, graph.cold, failure)
 
     async def _preflight(self, slot: Slot) -> Graph:
-        settings, frozen = self._settings, self._frozen
         server = await self._server(slot)
-        preflight = Preflight(
-            Subject(
-                slot.path,
-                frozen.repository.sha,
-                slot.path.name,
-                settings.mode,
-                settings.index_timeout,
-                frozen.source,
-            )
-        )
+        preflight = Preflight(Subject.of(self._settings, self._frozen, slot), server.cache)
         cold, failure = False, None
         try:
             # Other processes wait here while one makes the cold index.
@@ -91,7 +77,9 @@ class GraphSupply:
         try:
             await self._run(server, preflight)
         finally:
-            self._directory.write_cold_index(ColdIndex(slot.number, preflight.index_seconds, preflight.calls))
+            self._directory.write_cold_index(
+                ColdIndex(slot.number, preflight.index_seconds, preflight.calls, preflight.route.kind)
+            )
             if preflight.index_seconds is not None:
                 (slot.home / ".indexed").touch()
 

@@ -130,7 +130,7 @@ class Case:
         self._answers = answers
         agent = judge.info.agent
         seen = judge_prompt.message(question, list(answers.values()))
-        who = [agent.name, agent.model, agent.endpoint, agent.request_options, judge.info.system_prompt]
+        who = [agent.name, agent.model, agent.request_options, judge.info.system_prompt]
         self.judgement = Judgement(hashlib.sha256(ascii([who, seen]).encode()).hexdigest())
 
     def _order(self, seed: int, number: int) -> list[Condition]:

@@ -1,13 +1,12 @@
 """Writes down every control of the experiment."""
 
 import hashlib
-import os
-import platform
 from dataclasses import replace
 
-from .. import __version__, posix
+from .. import __version__
 from ..agents import instructions
 from ..agents.protocol import Agent
+from ..machine import this_machine
 from ..records import (
     AGGREGATIONS,
     CONDITIONS,
@@ -51,13 +50,7 @@ def make_manifest(
         plugin_version=__version__,
         created=now(),
         repository=repository,
-        machine={
-            "os": f"{platform.system()} {platform.release()}",
-            "architecture": platform.machine(),
-            "processors": f"{os.cpu_count()} CPUs",
-            "memory": f"{posix.memory_bytes() / 2**30:.0f} GiB",
-            "python": f"Python {platform.python_version()}",
-        },
+        machine=this_machine(),
         cbm=cbm,
         agent=replace(agent.info, request_options=Redactor().value(agent.info.request_options)),
         system_prompt=settings.system_prompt,

@@ -81,7 +81,11 @@ class _Attempt:
         if graph.failure:
             raise graph.failure
         if not graph.cold:
-            self._pair = replace(self._pair, refresh_seconds=graph.preflight.index_seconds)
+            self._pair = replace(
+                self._pair,
+                refresh_seconds=graph.preflight.index_seconds,
+                refresh_class=graph.preflight.route.kind,
+            )
         async with graph.server.connection() as connection:
             call = partial(connection.call, timeout=self._bench.manifest.budget.request_timeout)
             await self._session(

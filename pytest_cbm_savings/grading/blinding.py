@@ -15,15 +15,25 @@ _NAMES = (
     *FILE_TOOLS,
     *("grep_search", "list_directory", "exec_command", "ripgrep", "grepped", "grepping", "rg", "sed"),
 )
-# Clients put the server's name first, as in mcp__cbm__search_graph. The graph's edges have names too.
+_EDGES = (
+    "CALLS|ASYNC_CALLS|HTTP_CALLS|DEFINES|DEFINES_METHOD|IMPORTS|INHERITS|IMPLEMENTS|DECORATES|USAGE|WRITES|RAISES"
+    "|CONFIGURES|CONTAINS_FILE|CONTAINS_FOLDER|FILE_CHANGES_WITH|SEMANTICALLY_RELATED|SIMILAR_TO|edge_types|node_labels"
+)
 _TELLS = re.compile(
-    rf"(?<![\w/-])(?<!\w\.)(?:functions\.|tools\.)?(?:mcp_+)?(?:cbm[_.]+)?"
-    rf"(?P<name>{'|'.join(sorted(_NAMES, key=len, reverse=True))})(?![\w/]|\.\w)"
-    r"|\b(?:(?:code|knowledge|indexed) |(?<=\bthe ))(?P<graph>graph)\b"
-    r"|\b(?:read|glob)(?=`? tool\b)|(?-i:\b[A-Z_]{4,20})(?=`? (?:edge|relation))",
+    # Clients put the server's name first, as in mcp__cbm__search_graph.
+    r"(?<![^\W_])(?<![^\W_][_.-])(?:functions\.|tools\.)?(?:mcp_+)?(?:(?:cbm|codebase-memory(?:-mcp)?)[_.]+)?"
+    rf"(?P<name>{'|'.join(sorted(_NAMES, key=len, reverse=True))}|(?-i:{_EDGES}))(?!_*[^\W_]|\.\w)"
+    r"|\b(?:(?:code|knowledge|indexed|CBM) |(?<=\bthe ))(?P<graph>graph)\b(?! of\b)"
+    r"|\b(?P<of_graph>graph)[ -](?:based|index|look-?ups?|quer(?:y|ies)|search(?:es)?|tools?)\b"
+    r"|\b(?:read|glob)(?=`? tool\b|/grep\b)|(?<=grep/)(?:read|glob)\b|(?<=[a-z,] )(?-i:Glob|Read)\b(?![-\w])",
     re.IGNORECASE,
 )
-_AFTER_PLACEHOLDER = re.compile(r"`?\[tool\](?:\([^()\n]{0,200}\))?`?(?: (?:\[tool\]|tools?|edges?)\b)*")
+_AROUND_PLACEHOLDER = re.compile(
+    r"(`?)\[tool\](?:\([^()\n]{0,200}\))?\1(?: (?:\[tool\]|graph|tools?|edges?)\b)*"
+)
+# Markdown's escape, as in search\_graph.
+_ESCAPED = re.compile("|".join(name.replace("_", r"\\_") for name in _NAMES if "_" in name))
+_PATH_TWICE = re.compile(r"( \([^()\s]{1,300}\))\1")
 
 
 class Blinder:
@@ -40,16 +50,17 @@ class Blinder:
         own = {word.lower() for word in WORD.findall(asked)}
 
         def tell(match: re.Match[str]) -> str:
-            name = match["name"] or match["graph"] or match[0]
-            defined = name in self._source.symbols or (match["graph"] and "Graph" in self._source.symbols)
-            is_theirs = name.lower() == match[0].lower() or match["graph"]
-            return (
-                match[0] if is_theirs and (defined or {*WORD.findall(name.lower())} <= own) else PLACEHOLDER
-            )
+            graph = match["graph"] or match["of_graph"]
+            name = match["name"] or graph or match[0]
+            defined = ("Graph" if graph else name) in self._source.symbols
+            # With a client's prefix it is a tool, whatever the source defines.
+            theirs = (graph or name == match[0]) and (defined or {*WORD.findall(name.lower())} <= own)
+            return match[0] if theirs else PLACEHOLDER
 
-        answer = self._worktree.sub(lambda match: "" if match[1] else ".", answer.replace("\\_", "_"))
-        answer = self._qualified.sub(self._unqualified, answer)
-        return _AFTER_PLACEHOLDER.sub(PLACEHOLDER, _TELLS.sub(tell, answer))
+        answer = _ESCAPED.sub(lambda match: match[0].replace("\\", ""), answer)
+        answer = self._worktree.sub(lambda match: "" if match[1] else ".", answer)
+        answer = _PATH_TWICE.sub(r"\1", self._qualified.sub(self._unqualified, answer))
+        return _AROUND_PLACEHOLDER.sub(PLACEHOLDER, _TELLS.sub(tell, answer))
 
     @cached_property
     def _modules(self) -> dict[str, str]:

@@ -50,7 +50,7 @@ class Controller:
         self.jobs = settings.jobs
         self._config = config
         self._planner = planner
-        self._prepare = partial(Bench.prepare, settings, origin, scratch)
+        self._prepare = partial(Bench.prepare, settings, origin, scratch, self._say)
         self._bench: Bench | None = None
         self._summary: Summary | None = None
         self._cut_short: str | None = None
@@ -62,6 +62,11 @@ class Controller:
     def bench(self) -> Bench:
         assert self._bench
         return self._bench
+
+    def _say(self, text: str) -> None:
+        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
+        if reporter:
+            reporter.write_line(terminal.printable(text))
 
     def prepare(self, plan: Plan) -> None:
         if plan.problems:

@@ -5,8 +5,7 @@ from typing import Literal
 import pytest
 
 from ..analysis.summary import Summary
-from ..report.parts import gate_text
-from ..report.view import notices
+from ..report.parts import gate_text, notices
 
 _GROUP = "cbm-gates"
 
@@ -17,6 +16,8 @@ def report_gates(session: pytest.Session, summary: Summary) -> None:
     if not session.testsfailed and not any(results.values()) and (summary.unmeasured or not summary.pairs):
         cause = f"{summary.unmeasured} did not end well" if summary.unmeasured else "none counts"
         results["measured"] = f"Of {summary.scope.planned_pairs} planned pairs, {cause}."
+    if summary.performance and summary.performance.failure:
+        results["latency-and-stability"] = summary.performance.failure
     session.testscollected += len(results)
     properties = [("cbm-notice", text) for text in notices(summary.scope.probe, summary.scope.stand_in)]
     properties += [("cbm-subset", summary.scope.subset)] if summary.scope.subset else []

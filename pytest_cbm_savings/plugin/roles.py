@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from ..errors import InputError
+from ..experiment.destination import check_destination
 from ..experiment.scheduler import Scheduler
 from ..experiment.scratch import scratch_directory
 from ..posix import termination_as_interrupt
 from ..spec.settings import Settings
-from ..store.directory import RunDirectory
 from ..worktrees.environment import no_git_redirections
-from ..worktrees.origin import Origin, open_origin
+from ..worktrees.origin import open_origin
 from . import PLANNER, RUNNER
 from .controller import Controller
 from .planner import Planner
@@ -41,7 +40,7 @@ def take_role(config: pytest.Config, settings: Settings) -> bool:
 
     cleanup.enter_context(no_git_redirections())
     origin = open_origin(Path(settings.repo), settings.sha)
-    _check_destination(settings, origin)
+    check_destination(settings, origin)
     scratch = cleanup.enter_context(scratch_directory([origin.root, origin.git_dir]))
     if distributed := config.pluginmanager.has_plugin("dsession"):
         # Each worker runs one pair at a time.
@@ -59,11 +58,3 @@ def _scheduler(settings: Settings, cleanup: ExitStack) -> Scheduler:
     scheduler = Scheduler(settings.jobs)
     cleanup.callback(scheduler.close)
     return scheduler
-
-
-def _check_destination(settings: Settings, origin: Origin) -> None:
-    destination = Path(settings.out or settings.home).resolve()
-    if destination.is_relative_to(origin.git_dir):
-        raise InputError(f"The run would be written inside {origin.git_dir}. Pass --cbm-out=DIR outside it.")
-    if settings.out:
-        RunDirectory.refuse_if_used(destination)

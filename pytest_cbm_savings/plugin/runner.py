@@ -12,7 +12,7 @@ from ..experiment.bench import Bench
 from ..experiment.plan import GradeHook
 from ..experiment.scheduler import Scheduler
 from ..records import Pair, Question
-from ..report.view import notices
+from ..report.parts import notices
 from .fixtures import Project, Worktrees
 from .lookahead import blocks, may_not_run
 from .planner import Planner

@@ -4,6 +4,7 @@
 from .judgements import *
 from .manifest import *
 from .pairs import *
+from .performance import *
 from .questions import *
 from .run import *
 from .terms import *

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from .judgements import Judgement
+from .performance import IndexClass
 from .questions import UNGRADED, Grade
 from .terms import Condition, GradedBy, Outcome, Window
 from .usage import Usage
@@ -52,6 +53,7 @@ class Pair:
     excluded: Exclusion | None = None
     grader_error: str | None = None
     judgement: Judgement | None = None
+    refresh_class: IndexClass = "unknown"
 
     @property
     def graph(self) -> SessionRecord:

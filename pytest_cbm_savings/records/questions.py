@@ -32,6 +32,7 @@ class Question:
     target: Target | None = None
     applies: bool = True
     notes: str | None = None
+    generated: bool = False
 
 
 def _band(score: float) -> Verdict:

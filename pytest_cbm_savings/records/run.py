@@ -5,6 +5,7 @@ from typing import Any
 
 from .manifest import JudgeInfo, Manifest
 from .pairs import Pair
+from .performance import IndexClass, Performance
 from .questions import Grade, Question
 from .terms import Condition
 
@@ -16,6 +17,7 @@ class ColdIndex:
     worktree: int
     seconds: float | None
     calls: list[dict[str, Any]]
+    index_class: IndexClass = "unknown"
 
 
 @dataclass(frozen=True)
@@ -73,3 +75,4 @@ class Run:
     ending: Ending | None = None
     grading: int = 0
     second_opinions: tuple[SecondOpinion, ...] = ()
+    performance: Performance | None = None

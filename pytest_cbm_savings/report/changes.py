@@ -16,13 +16,13 @@ from .parts import (
     amount,
     figure,
     gates_section,
+    notices,
     plural,
     score,
     signed,
     span,
     times,
 )
-from .view import notices
 
 _LONGEST_VALUE = 80
 _HEADER = ("questions", "A", "B", "change", "95% interval")
@@ -33,6 +33,11 @@ def changes_view(changes: Changes, a: str, b: str) -> View:
     lead = [_sentence(changes), f"A is {a}, and B is {b}.", *notices(changes.probe, changes.stand_in)]
     if changes.incomplete:
         lead.append(f"INCOMPLETE: {changes.incomplete}. No gate can pass.")
+    if changes.left_out:
+        total = changes.questions + len(changes.left_out)
+        lead.append(f"SUBSET: only {changes.questions:,} of {total:,} questions pair.")
+    if any(idle := changes.without_graph_calls):
+        lead.append(f"NO GRAPH CALL: {plural(idle[0], 'pair')} in A, and {idle[1]:,} in B.")
     quality = [_row(name, change, score, signed) for name, change in changes.quality.items()]
     left_out = [f"{question}: {why}." for question, why in changes.left_out.items()]
     method = "Totals of full_session, with each question at the mean of its replicates."
@@ -47,7 +52,7 @@ def changes_view(changes: Changes, a: str, b: str) -> View:
 
 
 def _relative(value: float | None) -> str:
-    return figure(value, "+,.1f", "%")
+    return figure(value, "+z,.1f", "%")
 
 
 def _row(label: str, change: Change, value: Form, step: Form) -> list[str]:
@@ -73,13 +78,13 @@ def _control(control: Control) -> str:
 def _sentence(changes: Changes) -> str:
     tokens, quality = changes.measures["tokens"].graph, changes.quality["graph"]
     if tokens.change is None:
-        return "No result: no question has token counts in both runs."
+        return "No result: no question has token counts for both conditions in both runs."
     moved = (
         f"{size(tokens.change)} {'more' if tokens.change > 0 else 'fewer'}" if tokens.change else "as many"
     )
     used = f"the graph condition used {moved} tokens in B over {plural(tokens.questions, 'question')}"
     if tokens.interval:
-        used += f" (95% interval {span(tokens.interval, _relative)})"
+        used += f" (95% interval of the change: {span(tokens.interval, _relative)})"
     elif tokens.questions < MIN_QUESTIONS:
         used += f", but an interval needs {MIN_QUESTIONS}"
     lead = {1: "B uses more", -1: "B uses less", 0: "The data cannot tell whether token use changed"}

@@ -11,6 +11,7 @@ from .parts import (
     View,
     dollars,
     figure,
+    notices,
     percent,
     plural,
     score,
@@ -18,7 +19,6 @@ from .parts import (
     span,
 )
 from .savings import dominance
-from .view import notices
 
 
 def forecast_view(found: Forecast) -> View:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
+from ..analysis.performance import PerformanceResult, PerformanceSummary
 from ..analysis.summary import Summary
-from ..records import Run
+from ..records import LEGS, Run
 from ..store.directory import RunDirectory
 from ..store.files import to_json, write_text
 from ..store.usage import usage_csv
 from . import markdown
+from .performance import leg_summary, performance_view
 from .view import view_of
 
 
@@ -27,3 +29,19 @@ OUTPUTS: dict[str, Callable[[Run, Summary], str]] = {
 def write_outputs(directory: RunDirectory, run: Run, summary: Summary) -> None:
     for name, render in OUTPUTS.items():
         write_text(directory.path / name, render(run, summary))
+    _write_leg_summaries(directory, summary.performance)
+
+
+def write_performance_outputs(directory: RunDirectory, summary: PerformanceSummary) -> None:
+    write_text(directory.path / "summary.json", to_json(summary))
+    write_text(directory.path / "report.md", markdown.render(performance_view(summary)))
+    _write_leg_summaries(directory, summary.performance)
+
+
+def _write_leg_summaries(directory: RunDirectory, result: PerformanceResult | None) -> None:
+    if result and result.setup.soak == "plugin":
+        for name, leg in result.soak.items():
+            (folder := directory.path / LEGS[name]).mkdir(exist_ok=True)
+            write_text(
+                folder / "summary.txt", leg_summary(name, leg, result.setup.gates.get("max-memory-growth"))
+            )

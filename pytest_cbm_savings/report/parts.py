@@ -101,6 +101,12 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def notices(probe: bool, stand_in: bool) -> list[str]:
+    probe_notice = "PROBE: a fixed strategy answered, not a model. This shows no model's savings."
+    stand_in_notice = "STAND-IN: the built-in graph server ran, not CBM. This says nothing about CBM."
+    return [probe_notice] * probe + [stand_in_notice] * stand_in
+
+
 def gate_text(gate: Gate) -> str:
     def shown(value: float | None) -> str:
         # Enough digits that a value never looks equal to a threshold that it missed.

@@ -44,7 +44,7 @@ def savings(summary: Summary, window: Window) -> Iterator[Part]:
         measure: Comparison = getattr(found, name)
         if measure.without_ratio:
             count = plural(measure.without_ratio, "pair")
-            yield f"The median of {MEASURE_NAMES[name]} leaves out {count} with a graph count of 0."
+            yield f"The median of {MEASURE_NAMES[name]} leaves out {count} in which both are 0."
         # That of the headline leads the report.
         if (window, name) != ("full_session", "tokens"):
             yield from filter(None, [dominance(measure, name)])

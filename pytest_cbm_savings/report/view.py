@@ -7,15 +7,10 @@ from ..analysis.intervals import MIN_QUESTIONS
 from ..analysis.scope import Scope
 from ..analysis.summary import Summary
 from ..records import CONDITIONS
-from .parts import Listing, Part, Section, View, figure, gates_section, plural, section
+from .parts import Listing, Part, Section, View, figure, gates_section, notices, plural, section
+from .performance import performance_sections
 from .quality import agreement, judge, model_line, quality
 from .savings import by_dimension, dominance, savings
-
-
-def notices(probe: bool, stand_in: bool) -> list[str]:
-    probe_notice = "PROBE: a fixed strategy answered, not a model. This shows no model's savings."
-    stand_in_notice = "STAND-IN: the built-in graph server ran, not CBM. This says nothing about CBM."
-    return [probe_notice] * probe + [stand_in_notice] * stand_in
 
 
 def view_of(summary: Summary) -> View:
@@ -26,6 +21,7 @@ def view_of(summary: Summary) -> View:
         *(Section(f"Savings: {name}", list(savings(summary, name))) for name in summary.windows),
         *section("By dimension", by_dimension(summary)),
         *section("Index time", [] if summary.scope.from_csv else [_index_time(summary)]),
+        *performance_sections(summary.performance),
         Section("Exclusions", list(_exclusions(summary)) or ["None."]),
         gates_section(summary.gates),
         *section("Scope of the claim", _scope(summary.scope)),
@@ -48,15 +44,21 @@ def _lead(summary: Summary) -> Iterator[str]:
         yield f"ONE QUESTION DOMINATES. {dominant}"
     if summary.judge and summary.judge.flagged:
         yield f"FLAGGED: the judge was inconsistent on {plural(len(summary.judge.flagged), 'pair')}."
+    if summary.performance and summary.performance.failure:
+        yield f"LATENCY AND STABILITY: {summary.performance.failure}"
     if scope.subset:
         yield f"SUBSET: {scope.subset}."
 
 
 def _index_time(summary: Summary) -> str:
     index = summary.index
-    cold = ", ".join(f"{seconds:.2f} s" for seconds in index.cold_seconds) or "N/A"
+    cold = ", ".join(
+        f"{seconds:.2f} s (class {kind})"
+        for seconds, kind in zip(index.cold_seconds, index.cold_classes, strict=True)
+    )
     refresh = figure(index.refresh_median_seconds, ".2f", " s")
-    return f"Cold: {cold}. Refresh before each graph session: median {refresh} of {index.refreshes:,}."
+    classes = ", ".join(f"{count:,} {kind}" for kind, count in index.refresh_classes.items()) or "none"
+    return f"Cold: {cold or 'N/A'}. Refresh before each graph session: median {refresh} ({classes})."
 
 
 def _exclusions(summary: Summary) -> Iterator[Part]:
@@ -84,7 +86,9 @@ def _scope(scope: Scope) -> Iterator[str]:
         yield "A usage CSV states no model, machine or version of CBM, and no control was checked."
     else:
         yield from _set_up(scope)
-    earlier = f" This is grading {scope.grading}; `report --grading=0` has the first." * bool(scope.grading)
+    earlier = f" `report --grading=N` shows each grading alone, from 0 to {scope.grading}." * bool(
+        scope.grading
+    )
     yield f"Graded by {scope.grader}.{earlier}"
     few = f"Under {MIN_QUESTIONS} questions there is no interval."
     yield f"Aggregation: {scope.aggregation}. Intervals take the question as the unit. {few}"

@@ -10,7 +10,9 @@ from .questions import Location
 from .tables import Layout, read_rows
 
 _GROUPS = {
-    **dict.fromkeys(("id", "question", "dimension", "answer", "applies", "notes", "expect", "target")),
+    **dict.fromkeys(
+        ("id", "question", "dimension", "answer", "applies", "notes", "generated", "expect", "target")
+    ),
     **dict.fromkeys(("mentions", "cites", "forbids", "max_extra"), "expect"),
     **dict.fromkeys(("kind", "symbol", "file"), "target"),
 }

@@ -52,7 +52,9 @@ def read_grade(cell: str, reason: str) -> Grade:
         return Grade("ungraded", reason)
     if (word := cell.upper()) in SCORES:
         return Grade(Grade.of(SCORES[word]).verdict, reason)
-    if number := re.fullmatch(r"([0-9]{1,3}(?:[.,][0-9]{0,20})?|[.,][0-9]{1,20})\s?(%?)", cell):
+    if number := re.fullmatch(
+        r"((?:[0-9]{1,3}(?:[.,][0-9]{0,20})?|[.,][0-9]{1,20})(?:[eE][-+][0-9]{1,2})?)\s?(%?)", cell
+    ):
         points = round(float(number[1].replace(",", ".")) / (100 if number[2] else 1), 6)
         if points <= 1:
             return Grade.of(points, reason)

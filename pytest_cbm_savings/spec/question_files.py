@@ -13,7 +13,7 @@ from .yaml_questions import read_yaml
 
 def read_questions(path: Path, shown: str) -> list[Declared]:
     """All questions in the file, or one error that lists every problem. Errors call the file `shown`."""
-    reader = {".jsonl": _read_jsonl, ".csv": read_csv}.get(path.suffix.lower(), read_yaml)
+    reader = {".jsonl": read_jsonl, ".csv": read_csv}.get(path.suffix.lower(), read_yaml)
     declared, problems = [], []
     try:
         for raw, location in reader(read_text(path, shown), shown):
@@ -30,7 +30,7 @@ def read_questions(path: Path, shown: str) -> list[Declared]:
     return declared
 
 
-def _read_jsonl(text: str, shown: str) -> Iterator[tuple[object, Location]]:
+def read_jsonl(text: str, shown: str) -> Iterator[tuple[object, Location]]:
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue

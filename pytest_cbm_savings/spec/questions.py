@@ -74,7 +74,7 @@ def _tidy(value: object, place: Place, location: Location) -> Any:
         return [_tidy(text, (*place, 0), location)]
     if key in _ENUMS:
         return tidy_key(text).replace("_", "-")
-    if key == "applies":
+    if key in ("applies", "generated"):
         return _BOOLEANS.get(text.lower(), text)
     if key == "max_extra" and (whole := re.fullmatch(r"([0-9]{1,9})([.,]0)?", text)):
         return int(whole[1])

@@ -18,6 +18,7 @@ SAVINGS_GATES = {
     "min-cost-reduction": "cost",
     "min-uncached-cost-reduction": "uncached_cost",
 }
+PERFORMANCE_GATES = ("max-index-seconds", "max-p95-ms", "max-error-rate", "max-memory-growth")
 SYSTEM_PROMPT = (
     "You answer questions about one code repository. Use your tools to check the source; do not answer "
     "from memory. Be concise. Name the symbols that answer the question, and cite each file by its path "
@@ -53,6 +54,13 @@ class Settings:
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
     cbm_env: dict[str, str | int | float] = field(default_factory=dict)
     index_timeout: float = 7200
+    latency: bool = False
+    workload: str | None = None
+    warm_ups: int = 1
+    rounds: int = 5
+    query_timeout: float = 60
+    soak: float = 0
+    checkout: str | None = None
     budget: Budget = field(default_factory=Budget)
     places: dict[str, str] = field(default_factory=dict)
 
@@ -104,6 +112,19 @@ def merge_gates(gates: Mapping[str, float], overrides: Iterable[str], option: st
     return merged
 
 
+def unmeasured_gates(settings: Settings, *, savings: bool) -> dict[str, str]:
+    """The gates on something that is not measured, each with what it needs."""
+    latency, soak = settings.latency, bool(settings.soak)
+    needs = {
+        "max-index-seconds": (latency or savings, "`latency`"),
+        "max-p95-ms": (latency or (soak and not settings.checkout), "`latency` or the plugin's own `soak`"),
+        "max-error-rate": (latency or soak, "`latency` or `soak`"),
+        "max-memory-growth": (soak, "`soak`"),
+    }
+    found = {name: needs.get(name, (savings, "agent sessions")) for name in settings.gates}
+    return {name: needed for name, (measured, needed) in found.items() if not measured}
+
+
 def _violations(
     values: Mapping[str, Any], schema: str = "settings"
 ) -> list[tuple[tuple[str | int, ...], str]]:
@@ -116,6 +137,8 @@ def _with_absolute_paths(values: Mapping[str, Any], base: Path) -> dict[str, Any
     is_path = {
         "repo": True,
         "out": True,
+        "workload": True,
+        "checkout": True,
         "binary": os.sep in values.get("binary", ""),
         "tokenizer": values.get("tokenizer", "").endswith(".json"),
     }

@@ -10,8 +10,21 @@ from typing import Self
 
 from ..errors import InputError
 from ..posix import try_lock
-from ..records import RUN_FORMAT, ColdIndex, Condition, Ending, Manifest, Pair, Replacement, Run
+from ..records import (
+    PERFORMANCE_FORMAT,
+    RUN_FORMAT,
+    ColdIndex,
+    Condition,
+    Ending,
+    Manifest,
+    Pair,
+    Performance,
+    PerformanceSetup,
+    Replacement,
+    Run,
+)
 from .files import read_record, write_record, write_text
+from .performance import read_performance
 
 FORMAT_VERSION = 2
 
@@ -84,13 +97,27 @@ class RunDirectory:
     def write_manifest(self, manifest: Manifest) -> None:
         write_record(self.path / "manifest.json", manifest)
 
-    def read_manifest(self) -> Manifest:
+    def _format(self) -> str:
         path = self.path / "manifest.json"
-        if not path.is_file() or (found := read_record(path, _Format)).format != RUN_FORMAT:
+        found = read_record(path, _Format) if path.is_file() else _Format()
+        if found.format not in (RUN_FORMAT, PERFORMANCE_FORMAT):
             raise InputError(f"{self.path} is not a run directory: it has no manifest.json of this plugin.")
         if found.format_version > FORMAT_VERSION:
             raise InputError(f"{self.path} has format {found.format_version}. Upgrade pytest-cbm-savings.")
-        return read_record(path, Manifest)
+        return found.format
+
+    @property
+    def only_performance(self) -> bool:
+        return self._format() == PERFORMANCE_FORMAT
+
+    def read_manifest(self) -> Manifest:
+        if self.only_performance:
+            raise InputError(f"{self.path} holds latency or a soak, and no pairs.")
+        return read_record(self.path / "manifest.json", Manifest)
+
+    def read_performance(self) -> Performance | None:
+        path = self.path / ("manifest.json" if self.only_performance else "performance.json")
+        return read_performance(self.path, read_record(path, PerformanceSetup)) if path.exists() else None
 
     def write_cold_index(self, index: ColdIndex) -> None:
         self._write_into("indexes", f"{index.worktree:02}.json", index)
@@ -140,4 +167,5 @@ class RunDirectory:
             tuple(read_record(path, ColdIndex) for path in sorted(self.path.glob("indexes/*.json"))),
             tuple(read_record(path, Replacement) for path in sorted(self.path.glob("replaced/*.json"))),
             read_record(ending, Ending) if ending.exists() else None,
+            performance=self.read_performance(),
         )

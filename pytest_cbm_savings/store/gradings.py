@@ -88,7 +88,7 @@ def _with_sheets(run: Run, sheets: list[Sheet], adopt: bool) -> Run:
         if grade.verdict != "ungraded"
     ]
     latest = {key: grade for key, grade, _ in graded}
-    adopted = {key: grade for key, grade, taken in graded if taken}
+    adopted = {key: grade if taken else None for key, grade, taken in graded}
     opinions, pairs, taken = [], [], 0
     for pair in run.pairs:
         sessions = dict(pair.sessions)

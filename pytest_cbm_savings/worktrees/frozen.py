@@ -50,15 +50,20 @@ class FrozenWorktrees:
         self.source = Source(repository.tree.keys() - withheld, self._read)
         self.on_replacement: Callable[[Replacement], None] = lambda _: None
         self.scratch = scratch
-        self._name = name
+        self.name = name
         self._slots = {condition: self._slot(condition, 1) for condition in CONDITIONS}
 
-    def apart(self, folder: str, patterns: Sequence[str]) -> "FrozenWorktrees":
-        """Other worktrees of the commit, which also withhold whatever the patterns match."""
+    def apart(
+        self, folder: str, patterns: Sequence[str] = (), restore: str | tuple[()] = ()
+    ) -> "FrozenWorktrees":
+        """Other worktrees of the commit, which also withhold `patterns`, but nothing under `restore`."""
         (self.scratch / folder).mkdir(mode=0o700, exist_ok=True)
         more = (path for pattern in patterns for path in matching(list(self.repository.tree), pattern))
         return FrozenWorktrees(
-            self.scratch / folder, self.repository, self._name, sorted({*self.withheld, *more})
+            self.scratch / folder,
+            self.repository,
+            self.name,
+            sorted({*more, *(path for path in self.withheld if not path.startswith(restore))}),
         )
 
     def _read(self, path: str) -> bytes:
@@ -70,7 +75,7 @@ class FrozenWorktrees:
 
     def _slot(self, condition: Condition, number: int) -> Slot:
         home = self.scratch / f"{condition[0]}{number:02}"
-        return Slot(condition, number, home, Worktree(home / self._name, self.repository.sha, self.withheld))
+        return Slot(condition, number, home, Worktree(home / self.name, self.repository.sha, self.withheld))
 
     async def current(self, condition: Condition) -> Slot:
         """The worktree that is not known to be faulty, created if need be."""

@@ -91,17 +91,18 @@ def test_wishes_at_the_extremes():
 
 @pytest.mark.parametrize("bar", [0.5, 0.8, 0.9, 0.99])
 def test_perfect_answers_need_exactly_the_questions_named(bar):
-    count = questions_for_quality(bar, 1)
+    count = questions_for_quality(bar, [1])
     assert mean_score_interval([[1]] * (count - 1))[0] < bar <= mean_score_interval([[1]] * count)[0]
 
 
 def test_quality_needs_more_questions_the_nearer_the_mean_is_to_the_bar():
-    assert [questions_for_quality(0.8, mean) for mean in (1, 0.9, 0.85, 0.8, 0.7)] == [
-        17,
-        62,
-        246,
-        None,
-        None,
-    ]
-    assert questions_for_quality(0, 0.5) == 5
-    assert questions_for_quality(0.3, 0.1 + 0.2) is None
+    pilots = ([0] * failed + [1] * (20 - failed) for failed in (0, 2, 3, 4, 6))
+    assert [questions_for_quality(0.8, pilot) for pilot in pilots] == [17, 62, 246, None, None]
+    assert questions_for_quality(0, [0.5]) == 5
+    assert questions_for_quality(0.3, [0.1 + 0.2]) is None
+
+
+def test_scores_that_vary_little_need_fewer_questions():
+    count = questions_for_quality(0.8, [0.9])
+    assert mean_score_interval([[0.9]] * (count - 1))[0] < 0.8 <= mean_score_interval([[0.9]] * count)[0]
+    assert count < 62

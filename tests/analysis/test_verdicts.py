@@ -107,11 +107,16 @@ def test_a_gate_is_hopeless_exactly_when_the_best_outcome_fails_it(questions):
 
 
 def test_the_median_of_pair_ratios():
-    pairs = sides([100, 800, 800, 2000, 50_000, 0])
+    pairs = sides([0, 0, 800, 800, 2000, 50_000])
     summary = summarise(run_of(*pairs, aggregation=AGGREGATIONS["median"]))
     tokens = summary.windows["full_session"].tokens
-    assert (tokens.ratio, tokens.reduction_pct, tokens.without_ratio, tokens.graph) == (1.25, 20, 1, 53_700)
+    assert (tokens.ratio, tokens.reduction_pct, tokens.without_ratio, tokens.graph) == (1.25, 20, 0, 53_600)
     assert "at the median of 6 pairs" in summary.verdict.text
+    mostly_free = summarise(
+        run_of(*sides([0, 0, 2000]), (side(0), side(0)), aggregation=AGGREGATIONS["median"])
+    )
+    tokens = mostly_free.windows["full_session"].tokens
+    assert (tokens.ratio, tokens.reduction_pct, tokens.without_ratio) == (None, 100, 1)
 
 
 def test_a_question_that_dominates_is_named_in_the_lead():

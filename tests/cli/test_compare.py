@@ -47,6 +47,7 @@ def test_two_real_runs_name_their_controls_and_gate_on_a_regression(project, com
     assert done.text.startswith("The data cannot tell whether token use changed")
     assert "model: old in A, new in B" in done.text
     assert "STAND-IN" in done.text
+    assert "SUBSET: only 1 of 2 questions pair" in done.text
     assert command(*arguments, "--gate=max-graph-token-increase=50").status == 0
     assert "unknown key 'min-pairs'" in command(*arguments, "--gate=min-pairs=1").error
     assert command("compare", a.directory, b.directory / "usage.csv", "--format=json").json["questions"] == 2
@@ -76,8 +77,14 @@ def test_an_open_question_fails_the_gate():
     def changed(**changes):
         return replace(a, pairs=(replace(a.pairs[0], **changes), *a.pairs[1:]))
 
+    idle = run_of(*((side(n), side(9, calls=0)) for n in SIZES))
     unknown = changed(sessions={"graph": side(None, "ungraded"), "baseline": side(9)})
-    for b in (replace(a, ending=Ending("Ctrl-C")), changed(excluded=Exclusion("API failure", "")), unknown):
+    for b in (
+        replace(a, ending=Ending("Ctrl-C")),
+        changed(excluded=Exclusion("API failure", "")),
+        unknown,
+        idle,
+    ):
         for name in ("max-graph-token-increase", "max-ratio-drop", "max-graph-quality-drop"):
             assert not passes(a, b, name, 1)
     assert not passes(a, a, "max-graph-cost-increase", 1000)

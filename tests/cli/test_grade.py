@@ -167,6 +167,8 @@ def test_agreement_follows_the_judge_and_a_sheet_can_be_adopted(project, model, 
     command("grade", run.directory, "--import-sheet=sheet.csv", "--adopt")
     assert (means(run.summary), run.summary["agreement"]["automatic_mean"]["baseline"]) == ((0.5, 1), 0.6)
     assert run.summary["scope"]["grader"] == "a sheet for 4 of the answers, else the judge openai:m"
+    command("grade", run.directory, "--import-sheet=sheet.csv")
+    assert means(run.summary) == (0.6, 1)
 
 
 def test_a_faulty_sheet_names_its_lines_and_changes_nothing(project, run, command):

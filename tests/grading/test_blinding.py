@@ -25,6 +25,14 @@ def blind(answer, question="How?", files=FILES):
         ("`flask.src.flask.app.Flask.run`.", "`Flask.run (src/flask/app.py)`."),
         ("flask.src.flask.json.dumps", "dumps (src/flask/json/__init__.py)"),
         ("flask.web.my-app.boot and flask.pkg.db.Open", "boot (web/my-app/index.ts) and Open (pkg/db)"),
+        ("flask.src.flask.app.Flask (src/flask/app.py):", "Flask (src/flask/app.py):"),
+        ("search_graph/search_code, Grep/Read and Glob", "[tool]/[tool], [tool]/[tool] and [tool]"),
+        ("_trace_path_ or mcp__codebase-memory-mcp__search_graph", "_[tool]_ or [tool]"),
+        (
+            "Using the CBM graph, a graph query: (a)-[:CALLS]->(b)",
+            "Using the [tool], a [tool]: (a)-[:[tool]]->(b)",
+        ),
+        ("`grep -rn x src/`", "`[tool] -rn x src/`"),
         ("in flask.src.flask.app", "in src/flask/app.py"),
         ("/tmp/cbm-000000000123/g01/flask/src/flask/app.py:3", "src/flask/app.py:3"),
         ("[a](file:///private/tmp/cbm-000000000123/b02/flask/docs/grep.rst)", "[a](docs/grep.rst)"),
@@ -53,7 +61,8 @@ def test_what_tells_the_condition_is_removed(answer, seen):
     [
         "flask.Flask and flask.json.dumps are public, as is flask.src.py",
         "Read docs/grep.rst, which has a glob, a call graph and self.read_file(x).",
-        "parsed, merge and target are no tools",
+        "parsed, merge, target, my_read_file and grep_it are no tools",
+        r"the WSGI relationship calls the graph of parents, by re.sub(r'a\_b')",
     ],
 )
 def test_content_is_left_alone(answer):

@@ -1,0 +1,59 @@
+"""How much the plugin's timing adds to a call, over a bare MCP client that only writes a line and reads one.
+
+    python benchmarks/timing_overhead.py REPOSITORY CBM
+
+The two clients take turns on one daemon, so that a change of load reaches both.
+"""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from pytest_cbm_savings.cbm.binary import child_environment, find_command, identify
+from pytest_cbm_savings.cbm.symbols import symbols_for
+from pytest_cbm_savings.cli.measuring import frozen_commit
+from pytest_cbm_savings.performance.rig import Job, Rig
+from pytest_cbm_savings.performance.steps import prepared
+from pytest_cbm_savings.spec.settings import Settings
+
+
+def bare_client(server):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([server.command], env=child_environment(server.env), cwd=server.cwd, **pipes)
+
+    def request(method, params):
+        started = time.perf_counter()
+        process.stdin.write(
+            json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
+        )
+        process.stdin.flush()
+        assert "result" in json.loads(process.stdout.readline())
+        return 1000 * (time.perf_counter() - started)
+
+    request("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}})
+    return request
+
+
+async def main(settings, frozen):
+    binary, out = identify(find_command(settings.binary), frozen.scratch), frozen.scratch
+    job = Job(settings, binary, frozen, symbols_for(settings, frozen.source, False), None, out, print)
+    async with Rig.open(job, frozen, out, out) as rig:
+        workload, _ = await prepared(rig)
+        request, added = bare_client(rig._server.for_agents), {}
+        for query in workload * 10:
+            bare = request(
+                "tools/call", {"name": query.tool, "arguments": query.arguments | {"project": rig.project}}
+            )
+            added.setdefault(query.tool, []).append((await rig.query(query)).duration_ms - bare)
+    for tool, differences in added.items():
+        print(f"{tool}: {median(differences):+.2f} ms, the median of {len(differences)} pairs of calls")
+
+
+if __name__ == "__main__":
+    chosen = Settings("HEAD", str(Path(sys.argv[1]).absolute()), ".", binary=sys.argv[2])
+    with frozen_commit(chosen, None, lambda _: ()) as (_, worktrees):
+        asyncio.run(main(chosen, worktrees))

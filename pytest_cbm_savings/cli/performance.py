@@ -1,0 +1,82 @@
+"""What `cbm-savings latency` and `soak` share."""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from ..analysis.performance import summarise_performance
+from ..errors import InputError
+from ..records import Performance
+from ..report.outputs import write_performance_outputs
+from ..report.performance import performance_view
+from ..report.terminal import printable
+from ..spec.settings import Settings, read_gates, unmeasured_gates
+from ..store.directory import RunDirectory
+from .measuring import add_options, frozen_commit, settings_from, without_prefix
+from .results import add_format, show
+
+
+def add_shared_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sha", metavar="REV", help="the commit to measure (default: the table's, else HEAD)"
+    )
+    add_options(parser, "repo", "binary", "mode", "workload", "withhold", "out")
+    gates = "max-index-seconds, max-p95-ms, max-error-rate (percent) or max-memory-growth (MiB)"
+    parser.add_argument("--gate", action="append", metavar="NAME=VALUE", help=gates)
+    add_format(parser)
+
+
+def gates_for(options: argparse.Namespace, settings: Settings) -> dict[str, float]:
+    """The table's gates on other measurements are for other commands, but an option's must apply."""
+    unmeasured = unmeasured_gates(settings, savings=False)
+    for name in read_gates(options.gate or (), "--gate"):
+        if name in unmeasured:
+            raise InputError(f"--gate: {name} needs {unmeasured[name]}, which this command does not measure.")
+    return {name: value for name, value in settings.gates.items() if name not in unmeasured}
+
+
+def measure(options: argparse.Namespace, **fixed: object) -> int:
+    import asyncio
+
+    from ..cbm.binary import find_command, identify
+    from ..cbm.symbols import symbols_for
+    from ..experiment.destination import check_destination, create_directory
+    from ..performance.measurement import Measurement
+    from ..worktrees.withholding import withheld_files
+
+    with without_prefix():
+        settings = settings_from(options, **fixed)
+        settings = replace(settings, gates=gates_for(options, settings))
+        command = find_command(settings.binary)
+        with frozen_commit(settings, None, lambda found: withheld_files(found, settings.withhold)) as (
+            origin,
+            frozen,
+        ):
+            check_destination(settings, origin)
+            binary = identify(command, frozen.scratch)
+            measurement = Measurement(
+                settings, binary, frozen, symbols_for(settings, frozen.source, binary.stand_in)
+            )
+            directory = create_directory(settings, origin)
+            try:
+                with directory.in_use():
+                    asyncio.run(
+                        measurement.run(directory.path, lambda text: print(printable(text), file=sys.stderr))
+                    )
+            finally:
+                status = _conclude(directory, options.format)
+    return status
+
+
+def _conclude(directory: RunDirectory, form: str) -> int:
+    found = directory.read_performance()
+    assert found
+    write_performance_outputs(directory, summarise_performance(found))
+    return report_performance(found, form, directory.path)
+
+
+def report_performance(found: Performance, form: str, directory: Path | None) -> int:
+    summary = summarise_performance(found)
+    show(form, summary, performance_view(summary), directory)
+    return int(summary.fails)

@@ -1,0 +1,52 @@
+"""How a latency run and a soak both begin and end."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InfrastructureError, InputError
+from ..records import Finish, Query
+from ..redaction import Redactor
+from ..store import performance as store
+from ..store.files import write_record
+from .rig import Rig
+from .workload import FILE, default_workload
+
+
+@dataclass
+class Outcome:
+    failure: str | None = None
+    restarts: int | None = None
+
+
+@contextmanager
+def finished(*folders: Path) -> Iterator[Outcome]:
+    """A failure of CBM is a result. It goes to each of the folders that has none yet."""
+    outcome = Outcome()
+    for folder in folders:
+        folder.mkdir(exist_ok=True)
+    try:
+        yield outcome
+    except (InfrastructureError, InputError) as error:
+        outcome.failure = Redactor().text(str(error))[:2000]
+    except BaseException:
+        outcome.failure = "it was interrupted"
+        raise
+    finally:
+        for folder in folders:
+            if not (folder / "finish.json").exists():
+                write_record(folder / "finish.json", Finish(**vars(outcome)))
+
+
+async def prepared(rig: Rig) -> tuple[Sequence[Query], str]:
+    """Indexes cold and proves the graph. Gives the workload, and a file that the graph has, to edit."""
+    job = rig.job
+    job.say("Indexing from source")
+    await rig.index("cold")
+    symbols = await rig.preflight()
+    workload = job.workload or default_workload(symbols)
+    if not (path := job.directory / FILE).exists():
+        for query in workload:
+            store.add_record(path, query)
+    return workload, symbols[0]["file"]

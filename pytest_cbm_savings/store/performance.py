@@ -1,0 +1,153 @@
+"""Where latency and soak results live in a run directory. Calls and samples are written as they happen."""
+
+import csv
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from ..errors import InputError
+from ..records import (
+    LEGS,
+    PERFORMANCE_FORMAT,
+    Finish,
+    IndexRun,
+    Latency,
+    Leg,
+    Performance,
+    PerformanceSetup,
+    Sample,
+    TimedCall,
+)
+from ..spec.numbers import is_missing
+from .files import read_record, write_record
+
+T = TypeVar("T")
+CALLS_HEADER = ("timestamp", "tool", "duration_ms", "exit_code")
+METRICS_HEADER = tuple(field.name for field in fields(Sample))
+PASSED, FAILED = "=== soak-test: PASSED ===", "=== soak-test: FAILED ==="
+_UNFINISHED = "it was killed, or is still going"
+
+
+def _append_row(path: Path, header: tuple[str, ...], row: tuple[object, ...]) -> None:
+    with path.open("a", encoding="utf-8", newline="") as file:
+        rows = [header] * (not file.tell()) + [tuple("N/A" if cell is None else cell for cell in row)]
+        csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+def add_call(folder: Path, call: TimedCall) -> None:
+    row = (round(call.timestamp, 3), call.tool, call.duration_ms, int(call.error is not None))
+    _append_row(folder / "latency.csv", CALLS_HEADER, row)
+
+
+def add_sample(folder: Path, sample: Sample) -> None:
+    _append_row(folder / "metrics.csv", METRICS_HEADER, astuple(sample))
+
+
+def add_record(path: Path, record: object) -> None:
+    with path.open("a", encoding="ascii") as file:
+        file.write(json.dumps(msgspec.to_builtins(record)) + "\n")
+
+
+def write_setup(directory: Path, setup: PerformanceSetup) -> None:
+    """Alone, it is the directory's manifest."""
+    write_record(
+        directory / ("performance.json" if (directory / "manifest.json").exists() else "manifest.json"), setup
+    )
+
+
+def _whole_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """A kill can leave the last line unfinished."""
+    if path.exists():
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            yield from (
+                (n, line.strip()) for n, line in enumerate(file, 1) if line[-1] == "\n" and line.strip()
+            )
+
+
+def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
+    for number, line in _whole_lines(path):
+        try:
+            yield msgspec.convert(json.loads(line), kind)
+        except ValueError as error:
+            raise InputError(f"{path}:{number} cannot be read: {error}") from error
+
+
+def _rows(path: Path, header: tuple[str, ...]) -> Iterator[list[Any]]:
+    lines = _whole_lines(path)
+    if (first := next(lines, None)) and first[1] != ",".join(header):
+        raise InputError(f"{path}:{first[0]}: the header must be {','.join(header)}")
+    for number, line in lines:
+        try:
+            yield [_cell(name, cell) for name, cell in zip(header, line.split(","), strict=True)]
+        except ValueError as error:
+            raise InputError(f"{path}:{number}: this is not a row of {','.join(header)}") from error
+
+
+def _cell(name: str, cell: str) -> object:
+    if name == "tool":
+        return cell
+    if name not in CALLS_HEADER and is_missing(cell):
+        return None
+    if not math.isfinite(number := float(cell)):
+        raise ValueError(cell)
+    return number
+
+
+def _optional(path: Path, kind: type[T]) -> T | None:
+    return read_record(path, kind) if path.exists() else None
+
+
+def _latency(folder: Path) -> Latency:
+    return Latency(
+        tuple(read_lines(folder / "indexes.jsonl", IndexRun)),
+        tuple(read_lines(folder / "calls.jsonl", TimedCall)),
+        _optional(folder / "before.json", dict[str, Any]),
+        _optional(folder / "after.json", dict[str, Any]),
+        _optional(folder / "finish.json", Finish) or Finish(_UNFINISHED),
+    )
+
+
+def _script_failure(folder: Path) -> str | None:
+    lines = [line for _, line in _whole_lines(folder / "summary.txt")]
+    if FAILED in lines:
+        return "; ".join(line for line in lines if line.startswith("FAIL")) or "its summary says FAILED"
+    return None if PASSED in lines else "it has no completion summary"
+
+
+def _leg(folder: Path, by_script: bool) -> Leg:
+    finish = _optional(folder / "finish.json", Finish)
+    if by_script:
+        starts = sum("msg=daemon.start " in line for _, line in _whole_lines(folder / "cbm-daemon.log"))
+        finish = Finish(
+            _script_failure(folder) or (finish.failure if finish else None), starts - 1 if starts else None
+        )
+    calls = _rows(folder / "latency.csv", CALLS_HEADER)
+    return Leg(
+        tuple(
+            TimedCall(at, tool, duration, "it failed" if status else None)
+            for at, tool, duration, status in calls
+        ),
+        tuple(Sample(*row) for row in _rows(folder / "metrics.csv", METRICS_HEADER)),
+        finish or Finish(_UNFINISHED),
+    )
+
+
+def read_performance(directory: Path, setup: PerformanceSetup) -> Performance:
+    legs = {
+        name: _leg(directory / folder, setup.soak != "plugin") for name, folder in LEGS.items() if setup.soak
+    }
+    return Performance(setup, _latency(directory / "latency") if setup.rounds else None, legs)
+
+
+def read_script_results(directory: Path) -> Performance:
+    """What `soak-legs.sh` left in the directory where it ran."""
+    if not any((directory / folder).is_dir() for folder in LEGS.values()):
+        raise InputError(
+            f"{directory} has neither {' nor '.join(LEGS.values())}. Name the folder that holds them."
+        )
+    return read_performance(directory, PerformanceSetup(PERFORMANCE_FORMAT, 0, soak="soak-legs.sh"))
