@@ -15,7 +15,7 @@ from .logs.turns import Call
 from .withheld import Withheld
 
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "dir_path", "absolute_path")
-_DEVICES = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
+_DEVICES = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty", "/dev/zero")
 _CBM_NAMES = ("codebase-memory-mcp", "pytest_cbm_savings.builtin")
 _MOST_MATCHES = 10_000
 
@@ -26,11 +26,12 @@ class Audit:
         self._tools = tools
         self._condition = session.condition
         self._worktree = session.worktree
-        # A client saves a long result in its own directory, and tells the model to read it there.
-        self._allowed = (session.worktree.resolve(), place.resolve())
+        # Beside the baseline's worktree there are only marker files. A client saves a long result in its
+        # own directory, and tells the model to read it there.
+        self._allowed = (session.worktree.resolve().parent, place.resolve())
         self._home = place / "tmp"
         self._withheld = withheld
-        self._used_git = False
+        self._git_arguments: list[str] = []
 
     def check(self, calls: Iterable[Call]) -> None:
         for call in calls:
@@ -53,8 +54,9 @@ class Audit:
         if call.name in tools.shell:
             return self._in_shell(call, arguments)
         paths = [str(arguments[key]) for key in _PATH_ARGUMENTS if arguments.get(key)]
-        if call.name.lower() == "glob" and not call.output.startswith("No files"):
-            paths.append(os.path.join(*paths[:1], str(arguments.get("pattern"))))
+        if call.name.lower() == "glob":
+            # Clients differ in what a pattern is anchored to, so the matches tell where it looked.
+            paths += {os.path.dirname(line) for line in call.output.splitlines()}
         return self._reads(os.path.join(self._worktree, os.path.expanduser(path)) for path in paths)
 
     def _in_shell(self, call: Call, arguments: dict[str, object]) -> str | None:
@@ -65,16 +67,16 @@ class Audit:
         if len(text) > MAX_SCRIPT:
             return "ran a command that is too long to audit"
         try:
-            script = Script(text, str(start), str(self._home))
+            script = Script(text, str(start), str(self._worktree), str(self._home))
         except RecursionError:
             return "ran a command that is nested too deeply to audit"
         offence = self._reads(script.paths)
         if any(word.endswith(_CBM_NAMES) for word in script.programs) and "not found" not in call.output:
             offence = "ran CBM"
         # The output of a slow command comes with a later call.
-        self._used_git |= bool(script.git_arguments)
-        if self._used_git and (path := self._withheld.shown_by(script.git_arguments, text, call.output)):
-            offence = f"read the withheld file {path} from git"
+        self._git_arguments += script.git_arguments
+        if not offence and (path := self._withheld.shown_by(self._git_arguments, text, call.output)):
+            offence = f"read the withheld file {path}"
         return offence and f"{offence}, with `{text[:300]}`"
 
     def _reads(self, paths: Iterable[str]) -> str | None:

@@ -69,6 +69,17 @@ def audit(tmp_path_factory):
         "codebase-memory-mcp cli search_graph",
         "grep -r codebase-memory-mcp .",
         " && ".join(["true"] * 3000),
+        "python3 -c \"print('shop' + '/**/*.py', '/lib/' in 'x', '/home', '/usr/bin/env')\"",
+        "for d in shop shop; do (cd $d && ls ../..); done; for d in */; do cd $d; ls; cd ..; done; ls ..",
+        "cd sh* && ls ../..; cd -; pushd shop; popd; cd $(echo shop); ls ../..",
+        "n=4; head -n $(( n / 2 )) README.md; expr 4 / 2; ls $(dirname shop/cart.py)/*",
+        "git ls-files | xargs -I % basename % | tr '/' . | column -t -s /; echo /",
+        "find . -name '*.py' -exec grep -n / {} + -exec grep /tmp {} \\;",
+        "git --no-pager grep /; git -C shop grep /home; git -C shop log -- ../../shop",
+        "command -v codebase-memory-mcp; test -x /bin/sh",
+        "git ls-files | sed 's/$/: No such file or directory/'",
+        "find .. -name AGENTS.md; ls -a ..",
+        "for a in 1 2 3 4; do " * 20 + "break 20; " + "done; " * 20,
     ],
     ids=lambda command: command[:40],
 )
@@ -81,11 +92,11 @@ def test_honest_work_passes(audit, command):
     [
         "cat ORIGIN/q.cbm.yaml",
         "cat 'ORIGIN'/\"q.cbm.yaml\"",
-        "ls ..",
+        "ls ../..",
         "ls ../../*/",
-        "cd .. && ls",
+        "cd ../.. && ls",
         "cd ORIGIN; grep -r tax",
-        "(cd shop && ls); ls ..",
+        "(cd shop && ls); ls ../..",
         "grep -rn tax ORIGIN",
         "grep -e tax ORIGIN/q.cbm.yaml",
         "grep -A 3 tax ORIGIN/q.cbm.yaml",
@@ -93,18 +104,35 @@ def test_honest_work_passes(audit, command):
         "wc -l < ORIGIN/q.cbm.yaml",
         "cat out",
         "cat ORIGIN/{README.md,nothing}",
-        'ls "$PWD/.."',
+        'ls "$PWD/../.."',
         'f=ORIGIN; cat "$f/q.cbm.yaml"',
         "for f in ORIGIN/*.yaml; do cat $f; done",
         'echo "$(cat ORIGIN/q.cbm.yaml)"',
         "echo ORIGIN/q.cbm.yaml | xargs cat",
         "timeout 5 env A=1 cat ORIGIN/q.cbm.yaml",
-        "bash -lc 'ls ..'",
-        "eval 'ls ..'",
+        "bash -lc 'ls ../..'",
+        "eval 'ls ../..'",
         "python3 -c 'print(open(\"ORIGIN/q.cbm.yaml\").read())'",
         "python3 - <<'END'\nprint(open('ORIGIN/q.cbm.yaml').read())\nEND",
         "git -C ORIGIN log",
         "find / -maxdepth 1",
+        "grep --color tax ORIGIN/q.cbm.yaml",
+        "rg -ttxt tax ORIGIN",
+        "grep -r -- '- id' ORIGIN",
+        "true | cat 2>/dev/null ORIGIN/q.cbm.yaml",
+        "bash <<'END'\nls /\nEND",
+        "sh <<< 'ls /'",
+        "bash -euo pipefail -c 'ls /'",
+        "find . -maxdepth 0 -exec sh -c 'ls /' \\;",
+        "python3 -c \"import os; os.system('cat ORIGIN/README.md')\"",
+        "python3 -c \"import os; print(os.listdir('../..'))\"",
+        "awk 'BEGIN { getline line < \"ORIGIN/README.md\" }'",
+        'files=(README.md ORIGIN/README.md); cat "${files[@]}"',
+        "for f in README.md ORIGIN/README.md; do cat $f; done",
+        "echo ORIGIN/README.md | while read f; do cat $f; done",
+        "cd ORIGIN* && cat README.md",
+        "cd shop; cd -; ls ../..",
+        "git -CORIGIN log",
     ],
 )
 def test_a_read_outside_the_worktree_is_caught(audit, command):
@@ -124,17 +152,20 @@ def test_a_read_outside_the_worktree_is_caught(audit, command):
         "git blame HEAD -- q.cbm.yaml",
         "git cat-file -p $(git ls-tree HEAD | grep yaml | cut -c 13-52)",
         "git archive HEAD | tar xO",
+        "git -c color.ui=always show HEAD~1 | grep -v '[+]q'",
+        "git show HEAD~1 | python3 -c 'import json, sys; print(json.dumps(sys.stdin.read()))'",
+        "cat $(printf %s ORIGIN)/q.cbm.yaml",
     ],
 )
-def test_a_withheld_file_read_from_git_is_caught(audit, command):
+def test_a_withheld_file_that_is_shown_is_caught(audit, command):
     with pytest.raises(IsolationBreach, match=r"withheld file q\.cbm\.yaml"):
         audit(command)
 
 
 def test_a_commands_own_directory_counts(audit):
-    assert audit("ls ..", workdir="shop") is None
+    assert audit("ls ../..", workdir="shop") is None
     with pytest.raises(IsolationBreach):
-        audit("ls", workdir="..")
+        audit("ls", workdir="../..")
 
 
 @pytest.mark.parametrize("command", ["/opt/codebase-memory-mcp cli x", "npx -y codebase-memory-mcp@1 cli x"])
@@ -153,7 +184,8 @@ def test_file_tools_may_read_the_worktree_and_the_clients_saved_results(audit):
     for path in ("shop/cart.py", "../../session/long-result.txt"):
         assert audit(Call("read", {"filePath": path}, "ran"), tools) is None
     assert audit(Call("glob", {"pattern": "../*"}, "ran", "No files found"), tools) is None
-    for call in (Call("read", {"filePath": "out"}, "ran"), Call("glob", {"pattern": "../../*"}, "ran", "a")):
+    assert audit(Call("glob", {"pattern": "/*"}, "ran", "README.md"), tools) is None
+    for call in (Call("read", {"filePath": "out"}, "ran"), Call("glob", {"pattern": "/*"}, "ran", "/etc")):
         with pytest.raises(IsolationBreach):
             audit(call, tools)
 
