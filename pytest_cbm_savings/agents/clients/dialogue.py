@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import ApiFailure, BudgetSpent, ClientFailure, ContextOverflow, DeadServer
-from ...redaction import Redactor
 from ..session import Session
 from .bridge import Bridge
 from .launchers.client import Client
@@ -26,7 +25,7 @@ class Dialogue:
         self._session = session
         self._place = place
         self._bridge = bridge
-        self._redact = Redactor(client.login.secrets).text
+        self._redact = client.login.redact
         (place / "system.md").write_text(session.system_prompt, encoding="utf-8", errors="replace")
         environment = client.environment_in(place, session.worktree)
         self._launch = client.launch(session, place, bridge.command if bridge else None)

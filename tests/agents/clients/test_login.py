@@ -1,4 +1,6 @@
-from pytest_cbm_savings.agents.clients.launchers.client import Login
+import subprocess
+
+from pytest_cbm_savings.agents.clients.launchers.login import Login
 
 OLD, NEW = "old-0123456789abcdef", "new-0123456789abcdef"
 
@@ -16,3 +18,13 @@ def test_a_token_that_the_client_refreshes_reaches_the_users_file_however_it_is_
             link.write_text(f'{{"refresh_token": "{NEW}"}}')
         assert NEW in real.read_text()
         assert login.secrets == {OLD, NEW}
+
+
+def test_every_key_that_a_command_prints_is_redacted_and_none_is_stored(tmp_path):
+    login = Login()
+    with login.linked_into(tmp_path):
+        for key in (OLD, NEW):
+            assert subprocess.getoutput(login.overheard(f"echo {key}", tmp_path)) == key
+            assert login.redact(f"bad key {key}") == "bad key [redacted]"
+        assert subprocess.getstatusoutput(login.overheard("exit 3", tmp_path)) == (3, "")
+    assert not any(path.is_file() for path in tmp_path.iterdir())

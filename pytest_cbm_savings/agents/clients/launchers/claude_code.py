@@ -86,7 +86,10 @@ class Launcher(Client):
             servers = {"mcpServers": {SERVER: {"command": server[0], "args": server[1:]}}}
             arguments += ["--mcp-config", json.dumps(servers), "--allowedTools", f"mcp__{SERVER}"]
         if self._settings:
-            arguments += ["--settings", write_json(place / "settings.json", self._settings)]
+            commands = dict(self._settings)
+            if helper := commands.get("apiKeyHelper"):
+                commands["apiKeyHelper"] = self.login.overheard(helper, place)
+            arguments += ["--settings", write_json(place / "settings.json", commands)]
         if self.model:
             arguments += ["--model", self.model]
         limits = {

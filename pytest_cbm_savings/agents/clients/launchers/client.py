@@ -1,4 +1,4 @@
-"""What the launchers share: finding the client, its environment, and its login."""
+"""What the launchers share: finding the client, its environment, and its settings."""
 
 import json
 import os
@@ -6,9 +6,8 @@ import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
@@ -22,10 +21,10 @@ from ....spec.text import read_text
 from ....worktrees.environment import NO_USER_CONFIG
 from ...session import Session
 from ..logs.log import Log
+from .login import Login
 
 SERVER = "cbm"
 _COMMAND_TIMEOUT = 60
-_HOLDS_SECRET = re.compile(r"token|key|secret|password|access|refresh|authorization", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,43 +47,6 @@ class Toolset:
     harmless: tuple[str, ...] = ()
     # What a result begins with when the tool itself is broken, which would handicap the baseline.
     broken: re.Pattern[str] | None = None
-
-
-@dataclass
-class Login:
-    """The user's files are linked, never copied, so a token that the client refreshes stays theirs."""
-
-    links: dict[str, Path] = field(default_factory=dict)
-    secrets: set[str] = field(default_factory=set)
-
-    def link(self, name: str, real: Path) -> None:
-        """`name` is a path under the session's directory."""
-        if real.is_file():
-            self.links[name] = real.resolve()
-            self.note_secrets_of(real)
-
-    def note_secrets_of(self, path: Path) -> None:
-        with suppress(OSError):
-            self.note_secrets(path.read_text(encoding="utf-8", errors="replace"))
-
-    def note_secrets(self, text: str) -> None:
-        """From JSON or from lines of NAME=VALUE."""
-        found = re.findall(r"""\b(\w+)"?\s*[:=]\s*["']?(?:Bearer )?([\w.~+/=-]{16,})""", text)
-        self.secrets |= {value for name, value in found if _HOLDS_SECRET.search(name)}
-
-    @contextmanager
-    def linked_into(self, place: Path) -> Iterator[None]:
-        for name, real in self.links.items():
-            (place / name).parent.mkdir(parents=True, exist_ok=True)
-            (place / name).symlink_to(real)
-        try:
-            yield
-        finally:
-            for name, real in self.links.items():
-                # A client that saves by renaming replaces the link, and the old token is then spent.
-                if (place / name).is_file() and not (place / name).is_symlink():
-                    shutil.copyfile(place / name, real)
-                self.note_secrets_of(real)
 
 
 class Client(ABC):

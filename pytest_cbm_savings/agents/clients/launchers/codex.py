@@ -62,6 +62,7 @@ class Launcher(Client):
     caveats = (
         "Codex cannot be restricted to file tools. Its baseline had a read-only shell, "
         "whose commands were audited afterwards.",
+        "Codex shows the model that it asked for, unless the provider says that it rerouted the request.",
     )
 
     def adopt_login(self) -> None:
@@ -94,6 +95,13 @@ class Launcher(Client):
             variable = f"CBM_SAVINGS_{number}_SECRET"
             provider["env_http_headers"] = {header: variable} | provider.get("env_http_headers", {})
             self.environment[variable] = value
+        for variable in provider.get("env_http_headers", {}).values():
+            self.login.note_secret(self.environment.get(variable, ""))
+        # Codex takes these only from a file or from its command line, which other users can read.
+        for parameter, value in provider.get("query_params", {}).items():
+            if "version" not in parameter.lower():
+                self.login.note_secret(value)
+        self.login.note_secrets(provider.get("base_url", ""))
         if key_name := provider.get("env_key"):
             if not (key := (self.user_variables | self.environment).get(key_name)):
                 raise InputError(f"Codex's provider {name} needs {key_name}, which is not set.")
@@ -127,6 +135,11 @@ class Launcher(Client):
             "features": dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": not server},
             "shell_environment_policy": {"inherit": "core", "set": shell},
         }
+        for name, provider in self._config.get("model_providers", {}).items():
+            if "command" in (auth := provider.get("auth", {})):
+                script = self.login.overheard('"$0" "$@"', place)
+                wrapped = {"command": "sh", "args": ["-c", script, auth["command"], *auth.get("args", [])]}
+                config["model_providers"] = {name: provider | {"auth": auth | wrapped}}
         if server:
             config["mcp_servers"] = {
                 SERVER: {

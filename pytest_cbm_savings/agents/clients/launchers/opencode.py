@@ -14,6 +14,7 @@ from ...session import Session
 from ..logs.log import Log
 from ..logs.opencode import Reader
 from .client import SERVER, Client, Launch, Toolset, parse_settings, read_settings
+from .login import HOLDS_SECRET
 
 _OF_THE_LOGIN = ("provider", "model", "enabled_providers", "disabled_providers")
 _PLACES = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"}
@@ -49,7 +50,7 @@ class Launcher(Client):
         self._config: dict[str, Any] = {}
         for layer in layers:
             self._config = _merged(self._config, {key: layer[key] for key in _OF_THE_LOGIN if key in layer})
-        self.login.note_secrets(json.dumps(self._config))
+        self._note_secrets(json.dumps(self._config, ensure_ascii=False))
         auth = self._real("XDG_DATA_HOME") / "opencode" / "auth.json"
         self.login.link("XDG_DATA_HOME/opencode/auth.json", auth)
         self.model = self.model or self._config.get("model") or self._last_used()
@@ -62,6 +63,15 @@ class Launcher(Client):
             )
         provider = self._config.get("provider", {}).get(self.model.partition("/")[0], {})
         self.endpoint = provider.get("options", {}).get("baseURL")
+
+    def _note_secrets(self, config: str) -> None:
+        self.login.note_secrets(config)
+        for setting, source, name in re.findall(r""""([^"]*)": "[^"]*\{(env|file):([^}"]+)\}""", config):
+            if source == "file":
+                with suppress(OSError):
+                    self.login.note_secret(Path(name).expanduser().read_text("utf-8", errors="replace"))
+            elif HOLDS_SECRET.search(setting):
+                self.login.note_secret(self.environment.get(name, ""))
 
     def _last_used(self) -> str | None:
         with suppress(LookupError, TypeError):
