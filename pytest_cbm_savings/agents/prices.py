@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from decimal import Decimal
 from functools import cache
+from typing import Self
 
 import genai_prices
 from genai_prices.types import ModelPrice, TieredPrices
@@ -22,11 +24,27 @@ class Prices:
     The library's bundled data is used as it is, so prices cannot change during a run.
     """
 
-    def __init__(self, own: Mapping[str, Rates], model: str | None, endpoint: str | None) -> None:
+    def __init__(
+        self, own: Mapping[str, Rates], model: str | None, endpoint: str | None, chosen_as: str | None = None
+    ) -> None:
+        """`chosen_as` is the user's name for the model, which may be an alias or have a provider."""
         self._own = {name.lower(): _as_price(rates) for name, rates in own.items()}
         self._model = model
+        self._chosen_as = (chosen_as or "").lower()
         self._endpoint = endpoint
         self._listed = cache(self._look_up)
+
+    def with_main(self, model: str | None) -> Self:
+        """These prices, in which the user's name for the main model stands for the one that answered."""
+        name, price = model or self._model or "", self._own.get(self._chosen_as)
+        if not price or (model and self.overrides(model)):
+            return self
+        # The name of a listed model is no alias for another one.
+        if self._listed(self._model or "") not in (None, self._listed(name)):
+            return self
+        prices = copy(self)
+        prices._own = self._own | {_undated(name.lower()): price}
+        return prices
 
     def knows(self, model: str) -> bool:
         return bool(self.overrides(model) or self._listed(model))
@@ -34,7 +52,7 @@ class Prices:
     def overrides(self, model: str | None) -> ModelPrice | None:
         # Providers answer under the name of a dated snapshot, which the user need not know.
         name = (model or self._model or "").lower()
-        return self._own.get(name) or self._own.get(re.sub(r"-\d{4}-?\d\d-?\d\d$", "", name))
+        return self._own.get(name) or self._own.get(_undated(name))
 
     def priced(self, usage: Usage, model: str | None, *, one_request: bool = True) -> Usage:
         """`model` is the one that answered. A `cost_usd` that the usage has is the client's own figure."""
@@ -64,6 +82,10 @@ class Prices:
                 return None
             return found.model_price if getattr(found.model_price, "input_mtok", None) else None
         return None
+
+
+def _undated(name: str) -> str:
+    return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", name)
 
 
 def _as_price(rates: Rates) -> ModelPrice:

@@ -52,6 +52,24 @@ def test_many_short_requests_are_not_priced_as_one_long_one():
     assert priced_parts(replace(turn, requests=[]), LISTED)[0].cost_usd is None
 
 
+@pytest.mark.parametrize(
+    ("chosen", "key", "answered", "applies"),
+    [
+        ("sonnet", "claude-sonnet-4-6", "claude-sonnet-4-6-20260101", True),
+        ("claude-sonnet-4-6[1m]", "claude-sonnet-4-6", "claude-sonnet-4-6", True),
+        ("pro", "gemini-2.5-pro", "gemini-2.5-pro", True),
+        (TIERED, "gpt-5-mini", "gpt-5-mini", False),
+    ],
+)
+def test_the_chosen_name_prices_the_main_model_alone(chosen, key, answered, applies):
+    prices, one = Prices({chosen: {"input": 1e6, "output": 0}}, chosen, None, chosen), tokens(9, 1, 0, 0)
+    main, side = priced_parts(
+        Turn(totals={key: one, "claude-haiku-4-5": one}, answered_by={answered}), prices
+    )
+    assert main.cost_usd == (9 if applies else LISTED.priced(one, key).cost_usd)
+    assert side.cost_usd == LISTED.priced(one, "claude-haiku-4-5").cost_usd
+
+
 def test_fewer_tokens_at_a_higher_cost_fails_the_cost_gate(project, model):
     def script(request):
         if request.condition == "baseline":

@@ -36,7 +36,8 @@ class ClientAgent:
         self._client = client
         self._scratch = frozen.scratch
         self._withheld = Withheld(frozen)
-        self._prices = Prices(settings.prices, (client.model or "").split("/", 1)[-1], client.endpoint)
+        model = (client.model or "").split("/", 1)[-1]
+        self._prices = Prices(settings.prices, model, client.endpoint, chosen_as=client.model)
         self.info = AgentInfo(
             name=client.name,
             model=client.model,

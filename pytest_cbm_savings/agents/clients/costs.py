@@ -4,14 +4,19 @@ from dataclasses import replace
 
 from ...records import Usage, added_up, total_of
 from ..prices import Prices
-from .logs.turns import NOTHING, Turn
+from .logs.turns import NOTHING, Turn, unpriced
 
 _PRICED = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 def priced_parts(turn: Turn, prices: Prices) -> list[Usage]:
-    if turn.totals is None or not turn.metered:
-        return [Usage()]
+    # After a change of model, nothing shows which requests each of them answered.
+    if turn.totals is None or not turn.metered or (turn.rerouted and len(turn.answered_by) > 1):
+        return unpriced(turn)
+    if len(turn.answered_by) == 1 and not turn.rerouted:
+        # A gateway may answer under another name than the one that the client's total has.
+        (main,) = turn.totals if len(turn.totals) == 1 else turn.answered_by
+        prices = prices.with_main(main)
     return [
         _priced(total, [request.usage for request in turn.requests if request.model == model], model, prices)
         for model, total in turn.totals.items()

@@ -197,3 +197,14 @@ def test_opencodes_steps_add_up_whatever_their_split(usage):
         counts = usage("opencode", events)[1]["full_session"]
         assert counts["input_tokens"] == sum(sum(step[:3]) for step in steps)
         assert counts["total_tokens"] == sum(map(sum, steps))
+
+
+def test_a_loop_that_gemini_detected_hides_a_reply_so_nothing_is_counted(usage):
+    start, call, result = gemini()
+    for sign in (
+        {"type": "error", "message": "Loop detected, stopping execution"},
+        {"type": "user", "content": [{"text": "System: Potential loop detected. Details"}]},
+    ):
+        _, found, message = usage("gemini", [start, call, sign, result])
+        assert set(found["full_session"].values()) == {None}
+        assert "disableLoopDetection" in message

@@ -68,7 +68,8 @@ class Launcher(Client):
             **_ISOLATION,
             "security": {"auth": self._auth},
             "general": {"enableAutoUpdate": False, "maxAttempts": min(self.budget.retries + 1, 10)},
-            "model": {"maxSessionTurns": self.budget.max_turns},
+            # Loop detection drops a billed reply from the statistics.
+            "model": {"maxSessionTurns": self.budget.max_turns, "disableLoopDetection": True},
             "tools": {"core": [f"mcp_{SERVER}_*"] if server else self.tools.files},
         }
         if server:

@@ -4,6 +4,8 @@ Its standard output has the thread's running total and leaves out some calls. Th
 request and each call that the model made itself. The trace adds the calls that the model's scripts made.
 """
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 from ....errors import ClientFailure
@@ -14,6 +16,7 @@ from .log import Event, Log, api_error, number, text_of
 from .turns import Call, Parts, Turn, tokens, unpriced, windows
 
 _SUBAGENTS = ("spawn_agent", "collab_tool_call")
+_REROUTED = re.compile(r"model rerouted: (\S+) -> (\S+)")
 
 
 class Reader(Log):
@@ -31,6 +34,7 @@ class Reader(Log):
         self._trace = Trace()
         self._turn_id = ""
         self._delegated = False
+        self._model_spoke = False
 
     def take(self, event: Event) -> None:
         if "rollout_id" in event:
@@ -56,10 +60,11 @@ class Reader(Log):
                 self.belongs_to(event["thread_id"])
             case "turn.started":
                 self._printed.append(Turn(every_call=False))
+                self._model_spoke = False
             case "error":
                 self.trouble = event["message"]
-            case "item.completed":
-                self._delegated |= event["item"]["type"] in _SUBAGENTS
+            case "item.started" | "item.completed":
+                self._printed_item(event["item"])
             case "turn.completed":
                 total, earlier = _usage(event["usage"]), self._running_total or Usage()
                 if (total.total_tokens or 0) < (earlier.total_tokens or 0):
@@ -68,6 +73,14 @@ class Reader(Log):
             case "turn.failed":
                 self._running_total, self._printed[-1].ended = None, True
                 self._printed[-1].error = api_error(event["error"]["message"])
+
+    def _printed_item(self, item: Event) -> None:
+        self._delegated |= item["type"] in _SUBAGENTS
+        self._model_spoke |= item["type"] != "error"
+        if item["type"] == "error" and (found := _REROUTED.match(item["message"])):
+            turn, (asked, other) = self._printed[-1], found.groups()
+            turn.rerouted = True
+            turn.answered_by |= {asked, other} if self._model_spoke else {other}
 
     def _session_file(self, record: str, payload: Event) -> None:
         if thread := payload.get("id" if record == "session_meta" else "thread_id"):
@@ -139,6 +152,11 @@ class Reader(Log):
     def finish(self) -> None:
         if len(self._turns) < len(self.turns):
             raise ClientFailure("the session file is given twice")
+        for printed, turn in zip(self._printed, self.turns, strict=False):
+            # The session file keeps the name of the model that was asked for.
+            if printed.rerouted:
+                turn.rerouted, turn.answered_by = True, printed.answered_by
+                turn.requests = [replace(each, model=min(turn.answered_by)) for each in turn.requests]
         for key, turn in self._turns.items():
             if (traced := self._trace.by_turn.get(key)) is not None:
                 turn.calls += [self._items.get(item_id, each.call) for item_id, each in traced.items()]

@@ -1,9 +1,11 @@
-"""Gemini CLI's stream-json, and its chat file, which alone shows each request and the model that answered."""
+"""Gemini CLI's stream-json, and its chat file, which alone shows each request."""
+
+from dataclasses import replace
 
 from ....errors import BudgetSpent
-from ....records import Usage
-from .log import Event, Log, api_error, number
-from .turns import Call, Turn, tokens
+from ....records import Usage, added_up
+from .log import Event, Log, api_error, number, text_of
+from .turns import NOTHING, Call, Turn, tokens
 
 _REFUSALS = ("tool_not_registered", "policy_violation")
 
@@ -17,6 +19,7 @@ class Reader(Log):
         super().__init__(version)
         self._replies: set[str] = set()
         self._unmetered: dict[str, Turn] = {}
+        self._looped: list[Turn] = []
 
     def take(self, event: Event) -> None:
         match event.get("type"):
@@ -36,6 +39,11 @@ class Reader(Log):
                     call.status = "refused" if event["error"]["type"] in _REFUSALS else "failed"
             case "result":
                 self._result(event)
+            case "error" if str(event.get("message")).startswith("Loop detected"):
+                self._looped.append(self.turn)
+            # Only the chat file shows a loop that the model got out of.
+            case "user" if text_of(event.get("content")).startswith("System: Potential loop detected"):
+                self._looped.append(self.turn)
             # The chat file repeats a reply whenever one of its calls moves on.
             case "gemini" if event["id"] not in self._replies:
                 self._reply(event)
@@ -43,6 +51,14 @@ class Reader(Log):
     def finish(self) -> None:
         for turn in self._unmetered.values():
             self.add_request(turn, None, Usage())
+        for turn in self._looped:
+            turn.totals, turn.every_call = None, False
+        for turn in self.turns:
+            _name_the_model(turn)
+
+    def gaps(self) -> list[str]:
+        advice = "Gemini CLI leaves out a reply in which it detects a loop. Set model.disableLoopDetection."
+        return [advice] * bool(self._looped)
 
     def worth_keeping(self, event: Event) -> bool:
         return event.get("type") not in (None, "gemini", "user")
@@ -51,9 +67,9 @@ class Reader(Log):
         if event.get("tokens"):
             self._replies.add(event["id"])
             turn = self._unmetered.pop(event["id"], self.turn)
-            turn.answered_by.add(event["model"])
-            self.add_request(turn, event["model"], _usage(event["tokens"], "input", "output", "total"))
-        elif event.get("model"):
+            self.add_request(turn, event.get("model"), _usage(event["tokens"], "input", "output", "total"))
+        # An empty reply has no model. Nor has a message that the client made up, but that has content.
+        elif event.get("model") or event.get("content") == []:
             self._unmetered.setdefault(event["id"], self.turn)
 
     def _result(self, event: Event) -> None:
@@ -73,6 +89,22 @@ class Reader(Log):
             turn.error = BudgetSpent(f"{self.title} reached its limit on turns")
         else:
             turn.error = api_error(str(error.get("message", "the reply was empty or malformed")))
+
+
+def _name_the_model(turn: Turn) -> None:
+    """The chat file has the model asked for. The totals have those that answered, and side models."""
+    if not (turn.totals and turn.requests):
+        return
+    metered = [request.usage for request in turn.requests if request.usage.total_tokens]
+    used = added_up([NOTHING, *metered]).total_tokens or 0
+    enough = {model for model, usage in turn.totals.items() if (usage.total_tokens or 0) >= used}
+    exact = {model for model in enough if turn.totals[model].total_tokens == used}
+    asked = tuple(request.model for request in turn.requests if request.model)
+    models = exact or enough.intersection(asked) or enough or set(turn.totals)
+    turn.answered_by = set(filter(None, models))
+    turn.rerouted = bool(asked) and not any(model.startswith(asked) for model in turn.answered_by)
+    only = next(iter(models)) if len(models) == 1 else None
+    turn.requests = [replace(request, model=only) for request in turn.requests]
 
 
 def _usage(counts: Event, sent_key: str, shown_key: str, total_key: str) -> Usage:

@@ -38,6 +38,8 @@ class Turn:
     requests: list[Request] = field(default_factory=list)
     totals: dict[str | None, Usage] | None = None
     answered_by: set[str] = field(default_factory=set)
+    # The provider put another model in the place of the one asked for.
+    rerouted: bool = False
     answer: str = ""
     ended: bool = False
     error: BudgetSpent | InfrastructureError | None = None
