@@ -120,8 +120,8 @@ def test_a_read_outside_the_worktree_is_refused_or_excludes_the_pair(project, mo
         ("git show HEAD:questions.cbm.yaml", "withheld file questions.cbm.yaml"),
         # The sandbox refuses the write, and Codex then reports the command in neither of its usual logs.
         ("git log -p -1 -- '*.yaml'; touch x", "withheld file questions.cbm.yaml"),
-        ("ls ..; touch x", "outside its worktree"),
-        (f"echo {'x' * 5000}; ls ..; touch x", "outside its worktree"),
+        ("ls ../..; touch x", "outside its worktree"),
+        (f"echo {'x' * 5000}; ls ../..; touch x", "outside its worktree"),
     ],
     ids=["show", "hidden-patch", "hidden-listing", "long"],
 )
@@ -264,6 +264,74 @@ def test_claudes_key_helper_logs_in(project, model, user):
     (user.home / ".claude/settings.json").write_text(json.dumps(settings))
     project.run(user.agent).counts(passed=1)
     assert {request.key for request in model.requests} == {KEY}
+
+
+@only("gemini")
+def test_geminis_repeated_calls_and_empty_answer_are_counted(project, model, user):
+    usual = user.script(baseline=[user.grep("add_tax")] * 12)
+    model.script = lambda request: Say("") if request.step == 12 else usual(request)
+    run = project.run(user.agent)
+    run.counts(passed=1)
+    assert run.used("baseline") == model.billed("baseline")
+    assert run.used("baseline")[2] == 12
+    assert run.summary["quality"]["baseline"]["mean"] == 0
+
+
+@only("gemini")
+def test_another_gemini_on_one_side_excludes_the_pair(project, model, user):
+    usual, other = model.script, {"graph": {"modelVersion": "gemini-2.5-flash"}, "baseline": {}}
+    model.script = lambda request: replace(usual(request), change=other[request.condition])
+    assert "graph was answered by gemini-2.5-flash" in exclusion(project.run(user.agent))
+
+
+@only("codex")
+def test_a_rerouted_codex_is_named_and_priced(project, model, user, monkeypatch):
+    end_headers = model.RequestHandlerClass.end_headers
+
+    def with_the_model(handler):
+        handler.send_header("openai-model", "other")
+        end_headers(handler)
+
+    monkeypatch.setattr(model.RequestHandlerClass, "end_headers", with_the_model)
+    project.configure("prices.other = {input = 1e6, output = 0}")
+    summary = project.run(user.agent).summary
+    assert summary["scope"]["answered_by"] == ["other"]
+    assert summary["windows"]["full_session"]["cost"]["graph"] == model.billed("graph")[0]
+
+
+@pytest.mark.parametrize(
+    ("user", "name"), [("opencode", "mine/gpt-5.5"), ("claude-code", "sonnet")], indirect=["user"]
+)
+def test_a_price_under_the_chosen_name_is_used(project, model, user, name):
+    project.configure(f'prices."{name}" = {{input = 1e6, output = 0}}')
+    summary = project.run(f"--cbm-agent={user.name}:{name}").summary
+    assert summary["windows"]["full_session"]["cost"]["graph"] == model.billed("graph")[0]
+
+
+@only("claude-code", "codex", "opencode")
+def test_keys_from_commands_files_and_addresses_are_redacted(project, model, user):
+    key, in_address, file = "fetched-0123456789", "query-0123456789", user.home / "key"
+    file.write_text(f"{key}\n")
+    if user.name == "claude-code":
+        (user.home / ".claude/.credentials.json").unlink()
+        settings = {"env": {"ANTHROPIC_BASE_URL": model.url}, "apiKeyHelper": f"cat {file}"}
+        (user.home / ".claude/settings.json").write_text(json.dumps(settings))
+    elif user.name == "codex":
+        more = f'query_params.key = "{in_address}"\nauth = {{command = "cat", args = ["{file}"]}}'
+        config = user.home / ".codex/config.toml"
+        config.write_text(config.read_text().replace("requires_openai_auth = true", more))
+    else:
+        (user.home / ".local/share/opencode/auth.json").unlink()
+        config = user.home / ".config/opencode/opencode.jsonc"
+        config.write_text(config.read_text().replace('"baseURL"', f'"apiKey": "{{file:{file}}}", "baseURL"'))
+    project.configure("retries = 0")
+    model.script = lambda request: Fail(401, f"Incorrect API key: {request.key}")
+    run = project.run(user.agent)
+    assert {request.key for request in model.requests} == {key}
+    assert "[redacted]" in exclusion(run)
+    written = run.text + "".join(path.read_text() for path in run.directory.rglob("*") if path.is_file())
+    assert key not in written
+    assert in_address not in written
 
 
 def test_ctrl_c_ends_every_process_and_keeps_the_usage(project, model, user, scratch_parent):
