@@ -31,7 +31,7 @@ class _Event:
 def default_workload(symbols: Sequence[Row]) -> list[Query]:
     queries = []
     for row in symbols:
-        name, callers = row["name"], f"MATCH (c)-[:CALLS]->(f) WHERE f.name = '{row['name']}' RETURN c.name"
+        name, callers = row["name"], f"MATCH (f)<-[:CALLS]-(c) WHERE f.name = '{row['name']}' RETURN c.name"
         queries += [
             Query("search_graph", {"name_pattern": f"^{name}$"}),
             Query("trace_path", {"function_name": row["qn"], "direction": "both"}),
