@@ -1,4 +1,4 @@
-"""The three ways in which things go wrong: bad input, a broken pair, and a session that ran out."""
+"""How things go wrong: bad input, a broken pair, a run that must stop, and a session that ran out."""
 
 import re
 import traceback
@@ -29,6 +29,10 @@ class ApiFailure(InfrastructureError):
     kind = "API failure"
 
 
+class Denied(ApiFailure):
+    """The provider refuses the key, the account or the model, as it would for every other session."""
+
+
 class ClientFailure(InfrastructureError):
     kind = "client failure"
 
@@ -49,6 +53,10 @@ class IsolationBreach(InfrastructureError):
     """The session saw or changed something that it must not. A custom client may raise this."""
 
     kind = "breach of isolation"
+
+
+class Halted(Exception):
+    """The run starts no more sessions. What is unfinished can be resumed."""
 
 
 class BudgetSpent(Exception):

@@ -1,5 +1,6 @@
 """Every call that only POSIX systems have. A port to Windows starts here."""
 
+import errno
 import fcntl
 import os
 import signal
@@ -20,6 +21,20 @@ def try_lock(file: BinaryIO | int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def share_lock(descriptor: int) -> None:
+    """Wait for a lock that others may hold too, and that makes `try_lock` fail."""
+    fcntl.flock(descriptor, fcntl.LOCK_SH)
+
+
+def open_own_directory(path: Path) -> int:
+    """It must be this user's, and no link."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    if os.fstat(descriptor).st_uid != os.geteuid():
+        os.close(descriptor)
+        raise PermissionError(errno.EPERM, "it belongs to another user")
+    return descriptor
 
 
 def others_can_replace(directory: Path) -> bool:

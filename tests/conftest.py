@@ -29,7 +29,7 @@ for name in ("git", "httpcore2", "anyio._backends._asyncio"):
 @pytest.fixture(autouse=True)
 def _no_real_provider(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_")):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "GITHUB_STEP_SUMMARY")):
             monkeypatch.delenv(name)
 
 

@@ -9,11 +9,15 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from ..errors import ApiFailure, ContextOverflow
+from ..errors import ApiFailure, ContextOverflow, Denied
 from .session import Session
 from .usage import count
 
 _LONGEST_WAIT = 120
+# A 403 can also be moderation, which is about one request.
+_DENIAL = re.compile(
+    r"^40[124] |^403 (?!.*(?:flagged|moderat))|insufficient_quota|credit balance|api.key", re.I
+)
 
 
 async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, object], session: Session) -> Any:
@@ -49,6 +53,8 @@ async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, objec
         passing = passing and "insufficient_quota" not in problem
         failures += 1
         session.log("request_failed", error=problem)
+        if not passing and _DENIAL.search(f"{status} {problem}"):
+            raise Denied(problem)
         if not passing or failures > session.budget.retries:
             raise ApiFailure(problem + (f" ({failures} tries)" if failures > 1 else ""))
         backoff = 2 ** (failures - 1) * random.uniform(0.5, 1)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..concurrency import call_user_code
-from ..errors import BudgetSpent, ClientFailure, InfrastructureError, describe
+from ..errors import BudgetSpent, ClientFailure, Halted, InfrastructureError, describe
 from ..records import AgentInfo
 from .instructions import OWN_FILE_TOOLS
 from .session import Session
@@ -26,7 +26,7 @@ class CustomAgent:
 
         try:
             answer = await call_user_code(partial(self._hook, session), grace)
-        except (BudgetSpent, InfrastructureError):
+        except (BudgetSpent, Halted, InfrastructureError):
             raise
         except Exception as error:
             raise ClientFailure(f"pytest_cbm_run_session raised {describe(error)}") from error

@@ -70,6 +70,8 @@ def _priced_loop(model: Model, settings: Settings) -> Agent:
 
 
 def _refuse_cost_gates(settings: Settings, why: str) -> None:
+    if settings.max_run_cost and settings.agent != "probe":
+        raise InputError(f"{settings.places['max-run-cost']}: max-run-cost cannot be kept: {why}.")
     for name in settings.gates:
         if SAVINGS_GATES.get(name, "").endswith("cost"):
             raise InputError(f"The gate {name} could never pass: {why}.")

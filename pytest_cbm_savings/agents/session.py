@@ -15,6 +15,7 @@ from ..records import (
     WINDOWS,
     Budget,
     Condition,
+    Step,
     Target,
     ToolResult,
     ToolSpec,
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from ..cbm.connection import McpServer
 
 CUT_NOTICE = "\n[Output cut at the limit. Ask for less.]"
+# In a breakdown, it stands for any tool that a model asked for in vain.
+REFUSED = "refused calls"
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Tally:
 
     usage: dict[Window, Usage] = field(default_factory=dict)
     models: set[str] = field(default_factory=set)
+    steps: list[Step] = field(default_factory=list)
     tool_calls: int = 0
     graph_calls: int = 0
     failure: InfrastructureError | None = None
@@ -60,6 +64,8 @@ class Session:
     project: str | None
     mcp_server: "McpServer | None"
     judging: bool = False
+    # The names of the graph condition's own tools, in both conditions.
+    graph_tools: tuple[str, ...] = GRAPH_TOOLS
     _run_tool: Callable[[str, dict[str, Any]], Awaitable[ToolResult]] = field(repr=False)
     _transcript: Transcript = field(repr=False)
     _tally: Tally = field(repr=False)
@@ -71,12 +77,18 @@ class Session:
     def timed_out(self) -> bool:
         return self._deadline.expired()
 
+    @property
+    def has_file_tools(self) -> bool:
+        return self.condition == "baseline" or len(self.tools) > len(self.graph_tools)
+
     async def call_tool(self, name: str, arguments: object) -> ToolResult:
         """Run one of the condition's tools within the output budget. Any other is refused and counted."""
         if self._tally.ended or self.timed_out:
             raise BudgetSpent("the session is over")
         self.record_tool_call(name, arguments, refused=not self._accepts(name, arguments))
-        return await self.serve_tool(name, arguments)
+        result = await self.serve_tool(name, arguments)
+        self.record_result(name if self._accepts(name, arguments) else REFUSED, result.text)
+        return result
 
     def _accepts(self, name: str, arguments: object) -> bool:
         return any(name == tool.name for tool in self.tools) and _sendable(arguments)
@@ -113,15 +125,43 @@ class Session:
 
     def record_tool_call(self, name: str, arguments: object = None, *, refused: bool = False) -> None:
         """Report a call that the client ran itself. Using the other condition's tool excludes the pair."""
+        own = any(name == tool.name for tool in self.tools)
+        # Clients prefix an MCP tool's name with its server's, as in mcp__cbm__search_graph.
+        named = name in self.graph_tools if own else name.endswith(self.graph_tools)
+        graph = named and not (own and self.condition == "baseline")
+        self.count_call(name, arguments, refused=refused, graph=graph)
+        if not (refused or own or graph) and (name in FILE_TOOLS or name.endswith(GRAPH_TOOLS)):
+            self._breach(name)
+
+    def count_call(self, name: str, arguments: object, *, refused: bool, graph: bool) -> None:
         self.log("tool_call", name=name, arguments=arguments, refused=refused)
         self._tally.tool_calls += 1
-        if refused:
-            return
-        # Clients prefix an MCP tool's name with its server's, as in mcp__cbm__search_graph.
-        is_graph = name.endswith(GRAPH_TOOLS)
-        self._tally.graph_calls += is_graph
-        if is_graph if self.condition == "baseline" else name in FILE_TOOLS:
-            self._tally.failure = IsolationBreach(f"the {self.condition} session used {name}")
+        if graph and not refused:
+            self._tally.graph_calls += 1
+            if self.condition == "baseline":
+                self._breach(name)
+
+    def _breach(self, tool: str) -> None:
+        self._tally.failure = IsolationBreach(f"the {self.condition} session used {tool}")
+
+    def record_request(
+        self, *, input_tokens: int | None, output_tokens: int | None, reasoning_tokens: int | None = None
+    ) -> None:
+        """Report one request, before its tool calls. Reports then show where the tokens went."""
+        usage = Usage(input_tokens, output_tokens, reasoning_tokens=reasoning_tokens)
+        if problem := contradiction_in(usage):
+            raise self._reject(f"a request: {problem}")
+        self.add_step(usage.totalled())
+
+    def add_step(self, usage: Usage, **details: object) -> None:
+        self.log("reply", **details, usage=vars(usage))
+        self._tally.steps.append(Step(usage))
+
+    def record_result(self, name: str, text: str, step: int = -1) -> None:
+        """Report what a tool that the client ran itself gave back, after the latest request."""
+        if -len(self._tally.steps) <= step < len(self._tally.steps):
+            results = self._tally.steps[step].results
+            results[name] = results.get(name, 0) + len(text)
 
     def record_model(self, name: str) -> None:
         """Report the model that really answered. A pair whose two sides differ is excluded."""

@@ -1,9 +1,12 @@
 """The scope of a run's claim."""
 
+import json
+import shlex
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..records import AGGREGATIONS, DIMENSIONS, AgentInfo, Pair, Run
+from ..records import AGGREGATIONS, DIMENSIONS, AgentInfo, Manifest, Pair, Run
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,16 @@ class Scope:
     grader: str
     grading: int
     from_csv: bool
+    created: str
+    generated_questions: int
+    server: str | None
+    departures: list[str]
+    # The size of each condition's tool schemas, where they are known.
+    schema_bytes: dict[str, int]
+    command: str | None
+    shard: str | None
+    resumed: list[str]
+    other_machines: list[dict[str, str]]
 
     @property
     def by_median(self) -> bool:
@@ -74,7 +87,49 @@ def scope_of(run: Run, counted: list[Pair]) -> Scope:
         grader=manifest.grader,
         grading=run.grading,
         from_csv=manifest.from_csv,
+        created=manifest.created,
+        generated_questions=sum(q.generated for q in manifest.questions if q.id in measured),
+        server=manifest.cbm.server,
+        departures=[*manifest.departures, *departures_from_order(manifest, counted)],
+        schema_bytes={
+            name: len(
+                json.dumps(list(map(vars, own.tools)), separators=(",", ":"), ensure_ascii=False).encode(
+                    errors="replace"
+                )
+            )
+            for name, own in manifest.conditions.items()
+            if all(tool.parameters for tool in own.tools)
+        },
+        command=_command(manifest),
+        shard=manifest.shard if manifest.elsewhere else None,
+        resumed=[sitting.created for sitting in run.sittings if sitting.resumed],
+        other_machines=list(
+            {str(s.machine): s.machine for s in run.sittings if s.machine != manifest.machine}.values()
+        ),
     )
+
+
+def departures_from_order(manifest: Manifest, counted: list[Pair]) -> Iterator[str]:
+    days = Counter(s.first_in.created[:10] for pair in counted if (s := pair.baseline).reused and s.first_in)
+    if days:
+        dated = ", ".join(f"{count:,} from {day}" for day, count in sorted(days.items()))
+        yield (
+            f"Baseline sessions were reused from an earlier run ({dated}), so in those pairs the conditions "
+            "did not run in the recorded order."
+        )
+    planned = {(pair.question_id, pair.replicate): pair.order for pair in manifest.pairs}
+    if turned := sum(
+        p.order != planned[p.question_id, p.replicate] and not p.baseline.reused for p in counted
+    ):
+        yield (
+            f"In {turned:,} of the pairs the graph went first against the recorded order. Their earlier "
+            "baselines were from another model, and ran again."
+        )
+
+
+def _command(manifest: Manifest) -> str | None:
+    enter = f"cd {shlex.quote(manifest.started_in)} && " * (manifest.started_in != ".")
+    return enter + shlex.join(manifest.command) if manifest.command else None
 
 
 def _price_sources(agent: AgentInfo) -> str | None:

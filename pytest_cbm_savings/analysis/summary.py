@@ -1,6 +1,7 @@
 """Everything that a report says, computed from a run's records. `summary.json` is this."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -14,8 +15,12 @@ from ..records import (
     Pair,
     Replacement,
     Run,
+    Usage,
     Window,
+    total_of,
 )
+from .breakdown import Breakdown, breakdown_of
+from .checklist import Check, checklist_of
 from .gates import Evidence, Gate, check_gates
 from .judging import Agreement, Judging, agreement_of, judging_of
 from .performance import PerformanceResult, performance_gates, performance_of
@@ -45,13 +50,15 @@ class IndexTime:
 
 @dataclass(frozen=True)
 class Excluded:
-    """`tokens` is what its sessions are known to have used."""
+    """`tokens` and `cost` are what it is known to have used. A later attempt may have `replaced` it."""
 
     run_id: str
     reason: str
     kind: str
     condition: Condition | None
     tokens: int | None
+    cost: float | None
+    replaced: bool
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,7 @@ class Side:
     score: float | None
     why: str
     graph_calls: int | None
+    reused_from: str | None
     tokens: dict[Window, int | None]
     tool_calls: dict[Window, int | None]
     cost: dict[Window, float | None]
@@ -82,10 +90,12 @@ class Summary:
     verdict: Verdict
     scope: Scope
     incomplete: str | None
+    shard_missing: bool
     unmeasured: int
     quality: Quality
     windows: dict[Window, WindowSavings]
     dimensions: dict[str, Dimension]
+    breakdown: Breakdown | None
     judge: Judging | None
     agreement: Agreement | None
     index: IndexTime
@@ -94,13 +104,14 @@ class Summary:
     excluded: list[Excluded]
     not_applicable: dict[str, str]
     replaced_worktrees: list[Replacement]
+    checklist: list[Check]
     pairs: list[PairResult]
 
     @property
     def fails(self) -> bool:
         """As a gate for CI it must be no greener than pytest was, where an excluded pair is an error."""
         broken = bool(self.performance and self.performance.failure)
-        return broken or any(not gate.passed or self.unmeasured for gate in self.gates)
+        return broken or self.shard_missing or any(not gate.passed or self.unmeasured for gate in self.gates)
 
 
 def summarise(run: Run) -> Summary:
@@ -125,23 +136,27 @@ def summarise(run: Run) -> Summary:
     judge, index = judging_of(run), _index_time(run)
     performance = performance_of(run.performance) if run.performance else None
     gates += performance_gates(manifest.gates, performance, index.cold_seconds, evidence.incomplete)
+    scope = scope_of(run, counted)
     return Summary(
         verdict=verdict_on(manifest, evidence, gates, len(judge.flagged) if judge else 0),
-        scope=scope_of(run, counted),
+        scope=scope,
         incomplete=evidence.incomplete,
+        shard_missing=bool(run.gap),
         unmeasured=len(unmeasured),
         quality=evidence.quality,
         windows=windows,
         dimensions=_dimensions(manifest, counted),
+        breakdown=breakdown_of(counted),
         judge=judge,
         agreement=agreement_of(run.second_opinions),
         index=index,
         performance=performance,
         gates=gates,
-        excluded=list(filter(None, map(_excluded, run.pairs))),
+        excluded=list(_excluded(run.pairs)),
         not_applicable=manifest.not_applicable
         | {pair.run_id: "the grader says so" for pair in run.pairs if not pair.excluded and not pair.applies},
         replaced_worktrees=list(run.replacements),
+        checklist=checklist_of(run, scope, evidence, judge, performance),
         pairs=[
             PairResult(pair.run_id, pair.question_id, pair.replicate, *(_side(pair, c) for c in CONDITIONS))
             for pair in counted
@@ -150,6 +165,8 @@ def summarise(run: Run) -> Summary:
 
 
 def _incomplete(run: Run, unfinished: int) -> str | None:
+    if run.gap:
+        return run.gap
     if run.manifest.picked_by_outcome:
         return f"the questions were picked by earlier outcomes ({run.manifest.picked_by_outcome})"
     if run.ending is None:
@@ -158,6 +175,10 @@ def _incomplete(run: Run, unfinished: int) -> str | None:
         return f"the run was cut short ({run.ending.cut_short})"
     if unfinished:
         return f"the run was cut short ({unfinished} of {len(run.manifest.pairs)} pairs did not finish)"
+    if run.manifest.shard and run.manifest.elsewhere:
+        return (
+            f"this is only shard {run.manifest.shard}; `cbm-savings report` on all of them judges the gates"
+        )
     return None
 
 
@@ -187,13 +208,17 @@ def _index_time(run: Run) -> IndexTime:
     )
 
 
-def _excluded(pair: Pair) -> Excluded | None:
-    if not (exclusion := pair.excluded):
-        return None
-    windows = [session.usage.get("full_session") for session in pair.sessions.values()]
-    known = [usage.total_tokens for usage in windows if usage and usage.total_tokens is not None]
-    reason = f"{exclusion.kind}: {exclusion.reason}"
-    return Excluded(pair.run_id, reason, exclusion.kind, exclusion.condition, sum(known) if known else None)
+def _excluded(pairs: Sequence[Pair]) -> Iterator[Excluded]:
+    valid = {(pair.question_id, pair.replicate) for pair in pairs if not pair.excluded}
+    for pair in pairs:
+        if exclusion := pair.excluded:
+            uses = [s.usage.get("full_session", Usage()) for s in pair.sessions.values() if not s.reused]
+            yield Excluded(
+                *(pair.run_id, f"{exclusion.kind}: {exclusion.reason}", exclusion.kind, exclusion.condition),
+                total_of(usage.total_tokens for usage in uses if usage.total_tokens is not None),
+                total_of(usage.cost_usd for usage in uses if usage.cost_usd is not None),
+                replaced=(pair.question_id, pair.replicate) in valid,
+            )
 
 
 def _side(pair: Pair, condition: Condition) -> Side:
@@ -203,6 +228,7 @@ def _side(pair: Pair, condition: Condition) -> Side:
         score=session.score,
         why=session.grade.reason,
         graph_calls=session.graph_calls,
+        reused_from=session.first_in.created if session.reused and session.first_in else None,
         **{
             name: {window: getattr(usage, field) for window, usage in session.usage.items()}
             for name, field in MEASURES.items()

@@ -53,6 +53,7 @@ def _on_tokens(manifest: Manifest, evidence: Evidence, held: Held) -> tuple[Kind
         return "no_data", f"No result: {'the baseline used no tokens' if tokens.pairs else cause}"
 
     subject = "the stand-in (not CBM)" if manifest.cbm.stand_in else "CBM"
+    subject = f"the server {manifest.cbm.server} (not CBM)" if manifest.cbm.server else subject
     user = "the probe (not a model)" if manifest.agent.probe else "the agent"
     planned = len(manifest.pairs)
     sample = f"{tokens.pairs:,} of {planned:,}" if tokens.pairs < planned else f"{planned:,}"

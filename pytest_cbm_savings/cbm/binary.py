@@ -29,12 +29,15 @@ class Binary:
     stand_in: bool
 
 
+def search_path() -> str:
+    """The `cbm` extra installs beside this Python, which need not be on PATH."""
+    return os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
+
+
 def find_command(setting: str | None) -> tuple[str, ...]:
     if setting == BUILTIN:
         return (sys.executable, "-P", "-m", "pytest_cbm_savings.builtin")
-    # The `cbm` extra installs beside this Python, which need not be on PATH.
-    search = os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
-    if found := shutil.which(setting or EXECUTABLE, path=search):
+    if found := shutil.which(setting or EXECUTABLE, path=search_path()):
         return (os.path.abspath(found),)
     if setting:
         raise InputError(f"The CBM binary {setting} does not exist or is not executable.")

@@ -1,6 +1,7 @@
 """One MCP connection to CBM, over the official SDK."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
@@ -36,7 +37,9 @@ class McpServer:
 class Connection:
     """It is `usable` until a request fails or is abandoned; CBM may then still be busy with that request."""
 
-    def __init__(self, server: McpServer, log: Path) -> None:
+    def __init__(self, server: McpServer, log: Path, title: str = "CBM") -> None:
+        self.version = "of unknown version"
+        self._title = title
         self.usable = True
         self._garbled = False
         self._server = server
@@ -62,7 +65,7 @@ class Connection:
         except Exception as error:
             self.usable = False
             if not self._session.done():
-                self._session.set_exception(DeadServer(f"CBM could not be started: {error}"))
+                self._session.set_exception(DeadServer(f"{self._title} could not be started: {error}"))
 
     async def _notice(self, message: object) -> None:
         # The SDK passes over a line that it cannot read, so a garbled reply shows only as a time-out.
@@ -70,7 +73,8 @@ class Connection:
 
     async def open(self) -> None:
         session = await asyncio.shield(self._session)
-        await self._request("start-up", session.initialize(), START_TIMEOUT)
+        started = await self._request("start-up", session.initialize(), START_TIMEOUT)
+        self.version = started.server_info.version or self.version
 
     async def _request(self, what: str, request: Awaitable[T], timeout: float) -> T:
         try:
@@ -88,7 +92,7 @@ class Connection:
                 else " ".join(str(error).split())[:300]
             )
             cause += ", but output that is not MCP" * self._garbled
-            raise DeadServer(f"CBM failed during {what}: {cause}{self._last_words()}") from error
+            raise DeadServer(f"{self._title} failed during {what}: {cause}{self._last_words()}") from error
 
     def _last_words(self) -> str:
         lines = self._log.read_text(encoding="utf-8", errors="replace").splitlines()
@@ -110,7 +114,7 @@ class Connection:
             page = types.PaginatedRequestParams(cursor=listed.next_cursor)
 
     async def call(self, tool: str, arguments: Mapping[str, Any], timeout: float) -> ToolResult:
-        """Only the text is used. `structuredContent` repeats it, and must not be counted twice."""
+        """`structuredContent` repeats the text, and must not be counted twice."""
         request = types.CallToolRequest(
             params=types.CallToolRequestParams(name=tool, arguments=dict(arguments))
         )
@@ -120,6 +124,8 @@ class Connection:
         except MCPError as error:
             return ToolResult(str(error), is_error=True)
         text = "\n".join(block.text for block in result.content if isinstance(block, types.TextContent))
+        if not text and result.structured_content is not None:
+            text = json.dumps(result.structured_content, ensure_ascii=False)
         return ToolResult(text, bool(result.is_error))
 
     async def close(self) -> None:

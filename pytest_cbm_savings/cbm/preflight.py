@@ -18,7 +18,7 @@ from .index_log import classify, retained_log
 from .logs import DaemonLog
 
 SYMBOLS_WANTED = 3
-_QUERY_TIMEOUT = 300
+QUERY_TIMEOUT = 300
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,32 @@ class Subject:
         return cls(slot.path, sha, slot.path.name, settings.mode, settings.index_timeout, frozen.source)
 
 
-class Preflight:
+class Findings:
     """One pass. `calls` keeps every raw output, also when the pass fails."""
 
-    def __init__(self, subject: Subject, cache: Path, wanted: int = SYMBOLS_WANTED) -> None:
+    def __init__(self) -> None:
         self.calls: list[dict[str, Any]] = []
         self.project = ""
         self.index_seconds: float | None = None
         self.skipped_files = 0
+        self.route = Route()
+
+    async def call(self, connection: Connection, tool: str, arguments: dict[str, Any], timeout: float) -> str:
+        call: dict[str, Any] = {"tool": tool, "arguments": arguments, "output": None}
+        self.calls.append(call)
+        started = time.perf_counter()
+        result = await connection.call(tool, arguments, timeout)
+        call |= {"output": result.text, "is_error": result.is_error, "seconds": time.perf_counter() - started}
+        if result.is_error:
+            raise PreflightFailure(f"{tool} failed: {result.text[:300]}")
+        return result.text
+
+
+class Preflight(Findings):
+    def __init__(self, subject: Subject, cache: Path, wanted: int = SYMBOLS_WANTED) -> None:
+        super().__init__()
         self.confirmed: list[Symbol] = []
         self.rows: list[payloads.Row] = []
-        self.route = Route()
         self._subject = subject
         self._cache = cache
         self._wanted = wanted
@@ -60,15 +75,8 @@ class Preflight:
         await self._cross_check()
         await self._look_up(symbols, candidates)
 
-    async def _call(self, tool: str, timeout: float = _QUERY_TIMEOUT, **arguments: object) -> str:
-        call: dict[str, Any] = {"tool": tool, "arguments": arguments, "output": None}
-        self.calls.append(call)
-        started = time.perf_counter()
-        result = await self._connection.call(tool, arguments, timeout)
-        call |= {"output": result.text, "is_error": result.is_error, "seconds": time.perf_counter() - started}
-        if result.is_error:
-            raise PreflightFailure(f"{tool} failed: {result.text[:300]}")
-        return result.text
+    async def _call(self, tool: str, timeout: float = QUERY_TIMEOUT, **arguments: object) -> str:
+        return await self.call(self._connection, tool, arguments, timeout)
 
     async def _query(self, tool: str, **arguments: Any) -> str:
         # Later versions print text unless asked for JSON. Earlier ones ignore the key.

@@ -1,25 +1,23 @@
-"""The private CBM of one graph worktree, with a pool of connections to it."""
+"""The private CBM of one graph worktree."""
 
-import asyncio
 import os
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import DeadServer
 from ..mirrors import mirror
 from ..spec.settings import Settings
 from ..worktrees.environment import NO_USER_CONFIG
 from .binary import Binary, run_command
-from .connection import Connection, McpServer
+from .connection import McpServer
+from .pool import Pool
 
 
 def tuning(settings: Settings) -> dict[str, str]:
     return {name: str(value) for name, value in settings.cbm_env.items()}
 
 
-class PrivateServer:
+class PrivateServer(Pool):
     """Every process of a run that is given the same `home` reaches the same daemon and the same index.
 
     The daemon ends by itself when its last client goes, so `kill -9` of pytest leaves nothing running.
@@ -44,14 +42,10 @@ class PrivateServer:
             "XDG_CONFIG_HOME": str(home / ".config"),
         }
         # Started inside the worktree, CBM would watch it and re-index by itself.
-        self._own = McpServer(binary.command[0], binary.command[1:], environment, str(home / ".home"))
-        self._idle: list[Connection] = []
-        self._all: set[Connection] = set()
-
-    @property
-    def for_agents(self) -> McpServer:
-        """For clients that start the server themselves. The profile refuses tools that change the index."""
-        return replace(self._own, args=(*self._own.args, "--tool-profile=analysis"), env=dict(self._own.env))
+        own = McpServer(binary.command[0], binary.command[1:], environment, str(home / ".home"))
+        # The profile refuses tools that change the index.
+        for_agents = replace(own, args=(*own.args, "--tool-profile=analysis"))
+        super().__init__(own, for_agents, home / ".stderr", "CBM")
 
     def set_up(self) -> None:
         for name in (".rt", ".tmp"):
@@ -62,46 +56,3 @@ class PrivateServer:
             # A release opens its web UI on a fixed port in any new cache.
             for key in ("ui_enabled", "auto_watch"):
                 run_command([*self._binary.command, "config", "set", key, "false"], self._own.env, self._home)
-
-    @asynccontextmanager
-    async def connection(self) -> AsyncIterator[Connection]:
-        """A live connection for the caller alone, since requests on one connection wait for each other."""
-        connection = await self._take_idle() or await self.open()
-        try:
-            yield connection
-        finally:
-            if connection.usable:
-                self._idle.append(connection)
-            else:
-                await self._discard(connection)
-
-    async def _take_idle(self) -> Connection | None:
-        while self._idle:
-            connection = self._idle.pop()
-            with suppress(DeadServer):
-                await connection.ping()
-                return connection
-            await self._discard(connection)
-        return None
-
-    async def open(self) -> Connection:
-        """A new connection, which lasts until `close`."""
-        connection = Connection(self._own, self._home / ".stderr")
-        self._all.add(connection)
-        try:
-            await connection.open()
-        except DeadServer:
-            await self._discard(connection)
-            raise
-        return connection
-
-    async def _discard(self, connection: Connection) -> None:
-        await connection.close()
-        self._all.discard(connection)
-
-    async def close_idle(self) -> None:
-        idle, self._idle = self._idle, []
-        await asyncio.gather(*map(self._discard, idle))
-
-    async def close(self) -> None:
-        await asyncio.gather(*map(self._discard, list(self._all)))

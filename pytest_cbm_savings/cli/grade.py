@@ -100,7 +100,7 @@ def _export(options: argparse.Namespace, directory: RunDirectory) -> int:
     latest = Gradings(directory).read()
     manifest, path = latest.manifest, options.export_sheet
     with _frozen(settings_from(options, sha=manifest.repository.sha), latest) as (_, frozen):
-        blinder = Blinder(frozen.source, manifest.repository.name, manifest.cbm.project)
+        blinder = Blinder.of(manifest, frozen.source)
         text = sheet_text(replace(directory.read(), manifest=manifest), blinder)
     try:
         with path.open("x", encoding="utf-8", errors="replace", newline="") as file:

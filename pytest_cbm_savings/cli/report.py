@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..analysis.shards import combined
 from ..analysis.summary import summarise
 from ..errors import InputError
 from ..records import AGGREGATIONS
@@ -20,6 +21,7 @@ def add_to(commands: Any) -> None:
     description = "Compute a run's results from its records. The exit status is 1 if its gates do not hold."
     parser = commands.add_parser("report", help="recompute a run's results", description=description)
     parser.add_argument("path", type=Path, metavar="RUN", help=RUN_HELP)
+    parser.add_argument("shards", type=Path, nargs="*", metavar="SHARD", help="the other shards of that run")
     add_format(parser, "csv")
     add_gates(parser, "add a gate, or change a threshold")
     parser.add_argument("--aggregation", choices=AGGREGATIONS, help="for a usage CSV (default: totals)")
@@ -29,14 +31,23 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     directory = RunDirectory(options.path)
-    if options.path.is_dir() and directory.only_performance and (found := directory.read_performance()):
+    if (
+        not options.shards
+        and options.path.is_dir()
+        and directory.only_performance
+        and (found := directory.read_performance())
+    ):
         gates = merge_gates(found.setup.gates, options.gate, "--gate")
         if options.format == "csv" or gates.keys() - PERFORMANCE_GATES:
             raise InputError(f"{options.path} has no pairs, so --format=csv and gates on pairs do not apply.")
         return report_performance(
             replace(found, setup=replace(found.setup, gates=gates)), options.format, options.path
         )
-    records = open_run(options.path, options.grading)
+    paths = [options.path, *options.shards]
+    runs = {str(path): open_run(path, options.grading) for path in paths}
+    if len(runs) < len(paths):
+        raise InputError("A shard is named twice, so its pairs overlap.")
+    records = combined(runs) if options.shards else runs[str(options.path)]
     manifest = records.manifest
     aggregation = AGGREGATIONS.get(options.aggregation, manifest.aggregation)
     if manifest.from_csv and (options.format == "csv" or options.grading):
@@ -53,5 +64,10 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "csv":
         print(OUTPUTS["usage.csv"](records, summary), end="")
     else:
-        show(options.format, summary, view_of(summary), None if manifest.from_csv else options.path)
+        show(
+            options.format,
+            summary,
+            view_of(summary),
+            None if manifest.from_csv or options.shards else options.path,
+        )
     return int(summary.fails)

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ..agents.protocol import Agent
 from ..agents.session import Session, Tally
+from ..analysis.breakdown import split_of
 from ..cbm.connection import McpServer
 from ..errors import BudgetSpent, ClientFailure, InfrastructureError
 from ..records import (
+    GRAPH_TOOLS,
     Budget,
     Condition,
     Outcome,
@@ -23,6 +27,9 @@ from ..records import (
 )
 from ..store.transcript import Transcript
 
+RunTool = Callable[[str, dict[str, Any]], Awaitable[ToolResult]]
+_AT_THE_END = ("outcome", "detail", "answer", "usage", "graph_calls", "models", "split")
+
 
 @dataclass(frozen=True)
 class Equipment:
@@ -30,7 +37,7 @@ class Equipment:
 
     condition: Condition
     worktree: Path
-    run_tool: Callable[[str, dict[str, Any]], Awaitable[ToolResult]]
+    run_tool: RunTool
     mcp_server: McpServer | None = None
 
 
@@ -45,6 +52,7 @@ class Brief:
     orientation: str | None = None
     project: str | None = None
     judging: bool = False
+    graph_tools: tuple[str, ...] = GRAPH_TOOLS
 
 
 async def conduct(
@@ -70,6 +78,7 @@ async def conduct(
         tools=brief.tools,
         project=brief.project,
         judging=brief.judging,
+        graph_tools=brief.graph_tools,
         mcp_server=equipment.mcp_server,
         _run_tool=equipment.run_tool,
         _transcript=transcript,
@@ -101,14 +110,14 @@ async def conduct(
         raise
     finally:
         tally.ended = True
-        transcript.add("end", {"outcome": outcome, "detail": detail, "answer": answer})
-        transcript.close()
-        graph_calls = _graph_calls(tally) if equipment.mcp_server else 0
-        keep(
-            SessionRecord(
-                outcome, answer, detail, dict(tally.usage), graph_calls, tuple(sorted(tally.models))
-            )
-        )
+        graph_calls = _graph_calls(tally, session) if equipment.mcp_server else 0
+        split = split_of(tally.steps, tally.usage.get("full_session", Usage()).total_tokens)
+        models = tuple(sorted(tally.models))
+        record = SessionRecord(outcome, answer, detail, dict(tally.usage), graph_calls, models, split=split)
+        # From this line on, a kill loses nothing of the session.
+        stored = msgspec.to_builtins(record)
+        transcript.add("end", {name: stored[name] for name in _AT_THE_END})
+        keep(record)
 
 
 def _refuse_overspending(tally: Tally, budget: Budget) -> None:
@@ -128,10 +137,9 @@ def _contradiction(tally: Tally) -> ClientFailure | None:
     return ClientFailure(excess) if excess else None
 
 
-def _graph_calls(tally: Tally) -> int | None:
+def _graph_calls(tally: Tally, session: Session) -> int | None:
     """A client that names none of its calls is taken at its word that it had only the graph's tools."""
     if tally.tool_calls:
         return tally.graph_calls
-    return max(
-        (usage.tool_calls for usage in tally.usage.values() if usage.tool_calls is not None), default=None
-    )
+    calls = max((u.tool_calls for u in tally.usage.values() if u.tool_calls is not None), default=None)
+    return None if calls and session.has_file_tools else calls

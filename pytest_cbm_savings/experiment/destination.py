@@ -1,19 +1,26 @@
 """Where a run is written."""
 
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ..analysis.controls import plan_controls, strict_controls, worded
 from ..errors import InputError
+from ..records import Manifest
 from ..spec.settings import Settings
 from ..store.directory import RunDirectory
 from ..worktrees.origin import Origin
 
 
 def check_destination(settings: Settings, origin: Origin) -> None:
-    destination = Path(settings.out or settings.home).resolve()
+    destination = Path(settings.resume or settings.out or settings.home).resolve()
     if destination.is_relative_to(origin.git_dir):
         raise InputError(f"The run would be written inside {origin.git_dir}. Pass --cbm-out=DIR outside it.")
-    if settings.out:
+    if settings.resume:
+        if settings.places.get("out") == "--cbm-out" and Path(settings.out or "").resolve() != destination:
+            raise InputError("A resumed run stays in its directory. Leave --cbm-out out.")
+        RunDirectory(destination).refuse_unless_begun()
+    elif settings.out:
         RunDirectory.refuse_if_used(destination)
 
 
@@ -22,3 +29,18 @@ def create_directory(settings: Settings, origin: Origin) -> RunDirectory:
         return RunDirectory.create(Path(settings.out))
     name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{origin.info.sha[:7]}"
     return RunDirectory.create_under(Path(settings.home, ".cbm-savings"), name)
+
+
+def reopen(path: Path, cleanup: AsyncExitStack) -> tuple[RunDirectory, Manifest | None]:
+    """A run that was killed before it had a manifest has spent nothing, and simply starts."""
+    directory = RunDirectory(path)
+    cleanup.enter_context(directory.in_use())
+    directory.furnish()
+    return directory, directory.read_manifest() if directory.has_manifest else None
+
+
+def refuse_changes(earlier: Manifest, now: Manifest, what: str) -> None:
+    if changed := [*strict_controls(earlier, now), *plan_controls(earlier, now)]:
+        raise InputError.listing(
+            [f"{what}, since these controls differ from the run's:", *map(worded, changed)]
+        )

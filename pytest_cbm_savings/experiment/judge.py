@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Self
 
 from ..agents.files.tools import run_file_tool
@@ -56,7 +55,7 @@ class Judge:
             gates={},
             budget=budget,
             request_options=settings.judge_request_options,
-            places={"request-options": settings.places.get("judge-request-options", "")},
+            places=settings.places | {"request-options": settings.places.get("judge-request-options", "")},
         )
         apart = frozen.apart("judge", instruction_files(own))
         try:
@@ -75,7 +74,7 @@ class Judge:
         self,
         question: Question,
         answers: Mapping[Condition, str],
-        path: Path,
+        write: Callable[[str], None],
         keep: Callable[[JudgePass], None],
     ) -> None:
         """One pass. `keep` gets it however it ends, so that what it used is on record."""
@@ -91,7 +90,7 @@ class Judge:
         equipment = Equipment("baseline", slot.path, partial(run_file_tool, self._view(slot.path)))
         found = JudgePass(tuple(answers), Usage(), (), void="it was interrupted")
         try:
-            await conduct(self._agent, brief, equipment, Transcript(path, self._redactor), records.append)
+            await conduct(self._agent, brief, equipment, Transcript(write, self._redactor), records.append)
             if fault := await self._frozen.fault(slot):
                 raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
             found = await asyncio.to_thread(self._read, found, records[0], texts)
@@ -141,7 +140,11 @@ class Case:
         swapped = (draw[0], draw[0] + 1, draw[1])[number] % 2
         return sorted(self._answers, reverse=bool(swapped))
 
-    async def complete(self, seed: int, path_of: Callable[[int], Path], on_pass: Callable[[], None]) -> None:
+    async def complete(
+        self, seed: int, begin: Callable[[int], Callable[[str], None]], on_pass: Callable[[], None]
+    ) -> None:
+        """`begin` gives what writes the transcript of the pass with that number."""
+
         def keep(attempt: JudgePass) -> None:
             self.judgement = replace(self.judgement, passes=(*self.judgement.passes, attempt))
             on_pass()
@@ -152,4 +155,4 @@ class Case:
         most_void = void() + SPARE_SESSIONS
         while (done := len(self.judgement.valid)) < PASSES and void() <= most_void:
             answers = {condition: self._answers[condition] for condition in self._order(seed, done)}
-            await self._judge.hear(self._question, answers, path_of(len(self.judgement.passes) + 1), keep)
+            await self._judge.hear(self._question, answers, begin(len(self.judgement.passes) + 1), keep)

@@ -1,10 +1,10 @@
 """Writes down every control of the experiment."""
 
 import hashlib
+import secrets
 from dataclasses import replace
 
 from .. import __version__
-from ..agents import instructions
 from ..agents.protocol import Agent
 from ..machine import this_machine
 from ..records import (
@@ -13,11 +13,9 @@ from ..records import (
     RUN_FORMAT,
     CbmInfo,
     Condition,
-    ConditionInfo,
     Manifest,
     PlannedPair,
     RepositoryInfo,
-    ToolSpec,
     now,
 )
 from ..redaction import Redactor
@@ -26,6 +24,7 @@ from ..store.directory import FORMAT_VERSION
 from .judge import Judge
 from .marking import grader_text
 from .plan import Plan
+from .set_up import departures
 
 
 def condition_order(seed: int, question_id: str, replicate: int) -> tuple[Condition, Condition]:
@@ -39,11 +38,10 @@ def make_manifest(
     plan: Plan,
     repository: RepositoryInfo,
     withheld: tuple[str, ...],
-    cbm: CbmInfo,
-    graph_tools: tuple[ToolSpec, ...],
     agent: Agent,
     judge: Judge | None,
 ) -> Manifest:
+    """All but what the graph's server has yet to state: `cbm` and the graph condition."""
     return Manifest(
         format=RUN_FORMAT,
         format_version=FORMAT_VERSION,
@@ -51,7 +49,7 @@ def make_manifest(
         created=now(),
         repository=repository,
         machine=this_machine(),
-        cbm=cbm,
+        cbm=CbmInfo("", False, "", "", {}, (), (), 0),
         agent=replace(agent.info, request_options=Redactor().value(agent.info.request_options)),
         system_prompt=settings.system_prompt,
         orientation=settings.orientation,
@@ -74,8 +72,14 @@ def make_manifest(
         ),
         not_applicable=dict(sorted(plan.not_applicable.items())),
         pairs=tuple(PlannedPair(*key, condition_order(settings.seed, *key)) for key in sorted(plan.pairs)),
-        conditions={
-            "graph": ConditionInfo(instructions.for_graph(cbm.project), graph_tools),
-            "baseline": agent.baseline,
-        },
+        conditions={"baseline": agent.baseline},
+        id=secrets.token_hex(8),
+        departures=tuple(departures(settings)),
+        elsewhere=tuple(sorted(plan.elsewhere)),
+        shard=settings.shard,
     )
+
+
+def with_graph_of(other: Manifest, manifest: Manifest) -> Manifest:
+    """For comparing every other control before the wait for an index."""
+    return replace(manifest, cbm=other.cbm, conditions=other.conditions | manifest.conditions)

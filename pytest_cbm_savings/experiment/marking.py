@@ -1,19 +1,19 @@
 """Grades a pair. A grade comes from the hook, else from the judge if there is one, else from `expect`."""
 
 import asyncio
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Protocol
 
 from ..analysis.rubric import grade_from
 from ..concurrency import call_user_code
-from ..errors import InfrastructureError, describe
+from ..errors import Denied, Halted, InfrastructureError, describe
 from ..grading.blinding import Blinder
 from ..grading.grader import Grader, as_grade
 from ..records import Condition, Grade, GradedBy, Judgement, Manifest, Pair, Question
 from ..redaction import Redactor
 from ..source import Source
-from ..store.directory import RunDirectory
 from .judge import Judge
 from .plan import GradeHook
 
@@ -23,16 +23,28 @@ def grader_text(hooks: Collection[str], judge: Judge | None) -> str:
     return f"pytest_cbm_grade in {', '.join(hooks)}, else {fallback}" if hooks else fallback
 
 
+class Writer(Protocol):
+    """The part of a clerk that grading needs."""
+
+    @property
+    def write_pair(self) -> Callable[[Pair], None]: ...
+
+    @property
+    def write_line(self) -> Callable[[str, str, str], None]: ...
+
+    def permit(self) -> None: ...
+
+    def halt(self, reason: str) -> None: ...
+
+
 class Marker:
-    def __init__(
-        self, manifest: Manifest, source: Source, judge: Judge | None, directory: RunDirectory
-    ) -> None:
+    def __init__(self, manifest: Manifest, source: Source, judge: Judge | None, writer: Writer) -> None:
         self._seed = manifest.seed
         self._source = source
         self._judge = judge
-        self._directory = directory
+        self._writer = writer
         self._grader = Grader(source, manifest.repository.name)
-        self._blinder = Blinder(source, manifest.repository.name, manifest.cbm.project)
+        self._blinder = Blinder.of(manifest, source)
         self._redact = Redactor().text
 
     async def by_rule(
@@ -70,7 +82,7 @@ class Marker:
         """Stores the pair first, and after each pass. `earlier` passes on the same case are not repeated."""
         left = [condition for condition, session in pair.sessions.items() if session.graded_by == "judge"]
         if not (self._judge and left and pair.counted):
-            self._directory.write_pair(pair)
+            self._writer.write_pair(pair)
             return pair
         case = await asyncio.to_thread(self._judge.case, question, pair, self._blinder)
         case.judgement = next((found for found in earlier if found.key == case.judgement.key), case.judgement)
@@ -80,14 +92,20 @@ class Marker:
             for condition in left:
                 pair = self._graded(pair, condition, grade_from(case.judgement, condition), "judge")
             pair = replace(pair, judgement=case.judgement)
-            self._directory.write_pair(pair)
+            self._writer.write_pair(pair)
+
+        def begin_pass(number: int) -> Callable[[str], None]:
+            self._writer.permit()
+            return partial(self._writer.write_line, pair.run_id, f"judge-{number}")
 
         store()
         try:
-            await case.complete(
-                self._seed, lambda n: self._directory.transcript_path(pair.run_id, f"judge-{n}"), store
-            )
+            await case.complete(self._seed, begin_pass, store)
+        except Halted:
+            raise
         except Exception as error:
+            if isinstance(error, Denied):
+                self._writer.halt("the judge's provider refused its key, account or model")
             cause = f"{error.kind}: {error}" if isinstance(error, InfrastructureError) else describe(error)
             advice = "The answers are kept, and `cbm-savings grade` can judge them."
             pair = replace(pair, grader_error=self._redact(f"The judge failed. {cause[:2000]} {advice}"))

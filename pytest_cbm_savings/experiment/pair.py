@@ -1,42 +1,37 @@
 """Runs one pair: each condition between two worktree checks, then the grading."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import Any
 
 from ..agents.files.tools import run_file_tool
 from ..agents.files.view import View
-from ..errors import InfrastructureError, IsolationBreach, describe
-from ..records import UNFINISHED, Condition, Exclusion, Pair, Question, SessionRecord
+from ..cbm.rival import rooted
+from ..errors import Denied, Halted, InfrastructureError, IsolationBreach, describe
+from ..records import Condition, Exclusion, Judgement, Pair, PairKey, Question, SessionRecord, ToolResult
 from ..redaction import Redactor
-from ..store.directory import run_id
 from ..store.transcript import Transcript
 from ..worktrees.frozen import Slot
 from .bench import Bench
-from .conduct import Brief, Equipment, conduct
+from .conduct import Brief, Equipment, RunTool, conduct
 from .marking import Marker
-from .plan import GradeHook, PairKey
+from .plan import GradeHook
 
 
 class PairRunner:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
         self.redactor = Redactor()
-        self.marker = Marker(bench.manifest, bench.frozen.source, bench.judge, bench.directory)
+        self.marker = Marker(bench.manifest, bench.frozen.source, bench.judge, bench.clerk)
         self._questions = {question.id: question for question in bench.manifest.questions}
-        self._orders = {(pair.question_id, pair.replicate): pair.order for pair in bench.manifest.pairs}
-        # Only the current worktree's view is kept, since each holds a cache.
-        self.view = lru_cache(maxsize=1)(partial(View, files=bench.frozen.source.files))
+        # Only the current worktrees' views are kept, since each holds a cache.
+        self.view = lru_cache(maxsize=2)(partial(View, files=bench.frozen.source.files))
 
     async def run(self, key: PairKey, grade_hook: GradeHook | None) -> Pair:
-        """The first valid attempt is the result. Asking again, as rerun plugins do, changes nothing."""
-        manifest = self.bench.manifest
-        earlier = list(self.bench.directory.attempts(manifest, *key))
-        if earlier and not earlier[-1].excluded:
-            return earlier[-1]
-        attempt = len(earlier) + 1
-        pair = Pair(run_id(manifest, *key, attempt), *key, attempt, self._orders[key], excluded=UNFINISHED)
-        return await _Attempt(self, pair, self._questions[key[0]], grade_hook).run()
+        """Only what the pair lacks is run, so asking again, as rerun plugins do, repeats nothing."""
+        pair = self.bench.clerk.open_pair(key)
+        return pair if pair.settled else await _Attempt(self, pair, self._questions[key[0]], grade_hook).run()
 
 
 class _Attempt:
@@ -45,6 +40,7 @@ class _Attempt:
     ) -> None:
         self._runner = runner
         self._bench = runner.bench
+        self._clerk = runner.bench.clerk
         self._redact: Callable[[str], str] = runner.redactor.text
         self._pair = pair
         self._question = question
@@ -53,31 +49,51 @@ class _Attempt:
         self._answers: dict[Condition, str] = {}
 
     async def run(self) -> Pair:
-        self._bench.directory.write_pair(self._pair)
         running: Condition | None = None
         excluded, marker = None, self._runner.marker
         try:
             # After a failure the other side is not run: it could not be counted.
-            for running in self._pair.order:
+            for running in [side for side in self._pair.order if side not in self._pair.sessions]:
                 await (self._graph() if running == "graph" else self._baseline())
             running = None
             self._require_one_model()
-            self._pair = await marker.by_rule(self._pair, self._question, self._answers, self._grade_hook)
+            pair = replace(self._pair, grader_error=None)
+            ungraded = (
+                side for side, session in pair.sessions.items() if session.grade.verdict == "ungraded"
+            )
+            answers = {side: self._answers.get(side, pair.sessions[side].answer) for side in ungraded}
+            self._pair = await marker.by_rule(pair, self._question, answers, self._grade_hook)
+        except Halted:
+            raise
         except InfrastructureError as error:
+            if isinstance(error, Denied):
+                self._clerk.halt("the provider refused the key, the account or the model")
             excluded = Exclusion(error.kind, self._redact(str(error))[:2000], running)
         except Exception as error:
             excluded = Exclusion(InfrastructureError.kind, self._redact(describe(error))[:2000], running)
-        return await marker.by_judge(replace(self._pair, excluded=excluded), self._question)
+        return await marker.by_judge(replace(self._pair, excluded=excluded), self._question, self._judged())
+
+    def _judged(self) -> list[Judgement]:
+        """The passes that are paid for, the fullest set first."""
+        if not (own := self._pair.judgement):
+            return []
+        return sorted([own, *self._clerk.judgements(self._pair.run_id)], key=lambda found: -len(found.valid))
 
     async def _baseline(self) -> None:
+        if reused := self._clerk.earlier_baseline(self._pair):
+            self._keep("baseline", reused)
+            return
+        self._clerk.permit()
         slot = await self._bench.frozen.checked("baseline")
-        await self._session(
-            slot, Equipment("baseline", slot.path, partial(run_file_tool, self._runner.view(slot.path)))
-        )
+        await self._session(slot, Equipment("baseline", slot.path, self._file_tools(slot)))
+
+    def _file_tools(self, slot: Slot) -> RunTool:
+        return partial(run_file_tool, self._runner.view(slot.path))
 
     async def _graph(self) -> None:
+        self._clerk.permit()
         graph = await self._bench.graphs.fresh()
-        self._bench.directory.write_preflight(self._pair.run_id, graph.preflight.calls)
+        self._clerk.write_preflight(self._pair.run_id, graph.preflight.calls)
         if graph.failure:
             raise graph.failure
         if not graph.cold:
@@ -87,7 +103,13 @@ class _Attempt:
                 refresh_class=graph.preflight.route.kind,
             )
         async with graph.server.connection() as connection:
-            call = partial(connection.call, timeout=self._bench.manifest.budget.request_timeout)
+            manifest = self._bench.manifest
+
+            def call(name: str, arguments: dict[str, Any]) -> Awaitable[ToolResult]:
+                if name in manifest.conditions["graph"].file_tools:
+                    return self._file_tools(graph.slot)(name, arguments)
+                return connection.call(name, arguments, manifest.budget.request_timeout)
+
             await self._session(
                 graph.slot, Equipment("graph", graph.slot.path, call, graph.server.for_agents)
             )
@@ -96,17 +118,18 @@ class _Attempt:
                 await connection.ping()
 
     async def _session(self, slot: Slot, equipment: Equipment) -> None:
-        path = self._bench.directory.transcript_path(self._pair.run_id, slot.condition)
-        transcript = Transcript(path, self._runner.redactor)
+        write = partial(self._clerk.write_line, self._pair.run_id, slot.condition)
+        transcript = Transcript(write, self._runner.redactor)
         manifest = self._bench.manifest
         own = manifest.conditions[slot.condition]
         brief = Brief(
             self._question,
-            f"{manifest.system_prompt}\n\n{own.instructions}",
+            f"{manifest.system_prompt}\n\n{rooted(own.instructions, slot.path)}",
             own.tools,
             manifest.budget,
             manifest.orientation,
             manifest.cbm.project if equipment.mcp_server else None,
+            graph_tools=manifest.graph_tools,
         )
         await conduct(self._bench.agent, brief, equipment, transcript, partial(self._keep, slot.condition))
         if fault := await self._bench.frozen.fault(slot):
@@ -118,12 +141,11 @@ class _Attempt:
             session, answer=self._redact(session.answer), detail=self._redact(session.detail)[:2000]
         )
         self._pair = replace(self._pair, sessions=self._pair.sessions | {condition: session})
-        self._bench.directory.write_pair(self._pair)
-        self._bench.directory.write_answer(self._pair.run_id, condition, session.answer)
+        self._clerk.write_pair(self._pair)
 
     def _require_one_model(self) -> None:
         graph, baseline = self._pair.graph.models, self._pair.baseline.models
-        if graph and baseline and graph != baseline:
+        if not self._pair.graph.same_model_as(self._pair.baseline):
             raise IsolationBreach(
                 f"graph was answered by {', '.join(graph)}, but baseline by {', '.join(baseline)}"
             )

@@ -3,13 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..records import Grade, Question
+from ..records import Grade, PairKey, Question
 from ..source import Source
 from ..spec.questions import Declared
 
-# A question's id and a replicate.
-PairKey = tuple[str, int]
 GradeHook = Callable[[Question, str, Source, Grade], object]
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The command that repeats the run, and where in the repository to give it."""
+
+    command: tuple[str, ...]
+    directory: str
 
 
 @dataclass(frozen=True)
@@ -24,3 +30,5 @@ class Plan:
     problems: tuple[str, ...]
     # Where each of our hooks is implemented.
     hooks: dict[str, tuple[str, ...]]
+    # The pairs that were deselected, or that belong to other shards.
+    elsewhere: tuple[PairKey, ...] = ()

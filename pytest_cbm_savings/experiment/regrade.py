@@ -30,6 +30,18 @@ class Regrading:
     keep_hook: bool
 
 
+class _Writer:
+    def __init__(self, target: RunDirectory) -> None:
+        self.write_pair = target.write_pair
+        self.write_line = target.write_line
+
+    def permit(self) -> None:
+        """No cap applies."""
+
+    def halt(self, reason: str) -> None:
+        """Any failure ends a grading."""
+
+
 def _corrected(run: Run, corrected: Sequence[Declared], frozen: FrozenWorktrees) -> dict[str, Question]:
     questions = {question.id: question for question in run.manifest.questions}
     known = [entry for entry in corrected if entry.question.id in questions]
@@ -56,12 +68,12 @@ async def regrade(
     hooks = [first.manifest.grader.removeprefix(_HOOK).rpartition(", else ")[0]] * hooked
     async with AsyncExitStack() as cleanup:
         judge = await Judge.hire(wanted.settings, ClientHook(lambda _: None, ()), frozen, cleanup)
-        earlier = gradings.judgements(only_unfinished=wanted.afresh)
+        earlier = gradings.judgements(after=gradings.last_finished if wanted.afresh else -1)
         grading = Grading(
             now(), grader_text(hooks, judge), judge.info if judge else None, tuple(questions.values())
         )
         target = gradings.begin()
-        marker = Marker(first.manifest, frozen.source, judge, target)
+        marker = Marker(first.manifest, frozen.source, judge, _Writer(target))
         pairs = [pair for pair in first.pairs if not pair.excluded]
         waiting, done, failures = iter(pairs), list[str](), list[str]()
 

@@ -7,10 +7,10 @@ from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
 from ..concurrency import BackgroundLoop, cancel
-from ..records import Pair
+from ..records import Pair, PairKey
 from .bench import Bench
 from .pair import PairRunner
-from .plan import GradeHook, PairKey
+from .plan import GradeHook
 
 T = TypeVar("T")
 

@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Self
 
-from ..records import FILE_TOOLS, GRAPH_TOOLS, Question
+from ..records import FILE_TOOLS, GRAPH_TOOLS, Manifest, Question
 from ..source import WORD, Source
 
 PLACEHOLDER = "[tool]"
@@ -37,11 +39,19 @@ _PATH_TWICE = re.compile(r"( \([^()\s]{1,300}\))\1")
 
 
 class Blinder:
-    def __init__(self, source: Source, repository: str, project: str) -> None:
+    def __init__(self, source: Source, repository: str, project: str, more: Sequence[str] = ()) -> None:
+        """`more` names another server and its tools."""
+        names = "|".join(map(re.escape, sorted({*more} - {*_NAMES}, key=len, reverse=True))) or "(?!)"
+        self._more = re.compile(rf"(?<![\w-])(?:mcp_+)?(?:cbm_+)?(?P<name>{names})(?![\w-])", re.IGNORECASE)
         self._source = source
         root = r"(?:(?:file://)?(?:/[\w.-]{1,40}){0,12}/cbm-\d{12}/|(?:\.\./){1,9}|\b)[gb]\d\d/"
         self._worktree = re.compile(rf"{root}{re.escape(repository)}(?![\w-])(/?)")
         self._qualified = re.compile(rf"(?<![\w./-]){re.escape(project)}((?:\.[\w$@+-]+){{1,60}})")
+
+    @classmethod
+    def of(cls, manifest: Manifest, source: Source) -> Self:
+        more = (*manifest.graph_tools, *filter(None, [manifest.cbm.server]))
+        return cls(source, manifest.repository.name, manifest.cbm.project, more)
 
     def blind(self, question: Question, answer: str) -> str:
         """A name that the question or the source itself has stays, since a right answer may need it."""
@@ -50,7 +60,7 @@ class Blinder:
         own = {word.lower() for word in WORD.findall(asked)}
 
         def tell(match: re.Match[str]) -> str:
-            graph = match["graph"] or match["of_graph"]
+            graph = match.groupdict().get("graph") or match.groupdict().get("of_graph")
             name = match["name"] or graph or match[0]
             defined = ("Graph" if graph else name) in self._source.symbols
             # With a client's prefix it is a tool, whatever the source defines.
@@ -60,7 +70,7 @@ class Blinder:
         answer = _ESCAPED.sub(lambda match: match[0].replace("\\", ""), answer)
         answer = self._worktree.sub(lambda match: "" if match[1] else ".", answer)
         answer = _PATH_TWICE.sub(r"\1", self._qualified.sub(self._unqualified, answer))
-        return _AROUND_PLACEHOLDER.sub(PLACEHOLDER, _TELLS.sub(tell, answer))
+        return _AROUND_PLACEHOLDER.sub(PLACEHOLDER, _TELLS.sub(tell, self._more.sub(tell, answer)))
 
     @cached_property
     def _modules(self) -> dict[str, str]:

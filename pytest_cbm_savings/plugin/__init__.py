@@ -43,7 +43,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     options = {name: value for name in OPTIONS if (value := config.getoption(f"--cbm-{name}")) is not None}
     starts = dict.fromkeys([_start_of_search(config), config.invocation_params.dir])
     pyproject = next(filter(None, map(find_pyproject, starts)), None)
-    if "sha" in options or "gate" in options or pyproject:
+    if options.keys() & {"sha", "gate", "resume"} or pyproject:
         from .activation import activate
 
         config.stash[_measuring] = activate(config, options, pyproject)

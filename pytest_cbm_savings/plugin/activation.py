@@ -20,6 +20,16 @@ def usage_errors() -> Iterator[None]:
         raise pytest.UsageError(Redactor().text(str(error))) from error
 
 
+def _commit_of(run: Path) -> str:
+    from ..store.directory import RunDirectory
+
+    directory = RunDirectory(run)
+    directory.refuse_unless_begun()
+    if not directory.has_manifest:
+        raise InputError(f"{run} ended before it had recorded its commit. Pass --cbm-sha=REV too.")
+    return directory.read_manifest().repository.sha
+
+
 def activate(config: pytest.Config, options: dict[str, Any], pyproject: Path | None) -> bool:
     """Whether questions will be measured."""
     from ..spec.settings_file import SettingsFile
@@ -27,6 +37,8 @@ def activate(config: pytest.Config, options: dict[str, Any], pyproject: Path | N
     cwd = config.invocation_params.dir
     with usage_errors():
         file = SettingsFile(pyproject, cwd) if pyproject else None
+        if "resume" in options and "sha" not in options:
+            options["sha"] = _commit_of(cwd / Path(options["resume"]).expanduser())
         sha = options.get("sha", file.values.get("sha") if file else None)
         if sha is None:
             if "gate" in options:
@@ -38,4 +50,4 @@ def activate(config: pytest.Config, options: dict[str, Any], pyproject: Path | N
         from ..spec.settings import load_settings
         from .roles import take_role
 
-        return take_role(config, load_settings(file, options, cwd))
+        return take_role(config, load_settings(file, options, cwd), options)

@@ -2,37 +2,45 @@
 
 import json
 import os
-from collections.abc import Callable, Generator, Iterable
+import time
+from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator
+from contextlib import AsyncExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import pytest
 
-from ..agents.session import Session
 from ..analysis.summary import Summary, summarise
 from ..errors import InputError, describe
-from ..experiment.bench import Bench
-from ..experiment.plan import PairKey, Plan
+from ..experiment.bench import Bench, Client
+from ..experiment.meter import Progress
+from ..experiment.plan import Plan
 from ..experiment.scheduler import Scheduler
-from ..records import Ending, Exclusion, Pair, Run
+from ..records import Ending, Exclusion, Pair, PairKey, Run
 from ..redaction import Redactor
-from ..report import terminal
+from ..report import markdown, terminal
+from ..report.advice import what_next
 from ..report.outputs import write_outputs
+from ..report.parts import section
+from ..report.progress import progress_line
 from ..report.view import view_of
 from ..spec.settings import Settings
 from ..store.files import to_json
+from ..store.gradings import Gradings
 from ..store.usage import usage_rows
-from ..worktrees.origin import Origin
 from .activation import usage_errors
 from .gate_reports import report_gates
 from .planner import Planner
 
 # Another plugin can skip an item whose pair has already started.
 _SKIPPED = Exclusion("skipped", "its test was skipped after the pair had started")
+# Seconds before the first line of progress, and between later ones.
+_FIRST_PROGRESS, _BETWEEN_PROGRESS = 2, 15
+Prepare = Callable[[Callable[[str], None], Plan, Client, AsyncExitStack], Coroutine[Any, Any, Bench]]
 
 
-def client_hook(config: pytest.Config) -> Callable[[Session], object]:
+def client_hook(config: pytest.Config) -> Client:
     return lambda session: config.hook.pytest_cbm_run_session(session=session)
 
 
@@ -41,22 +49,23 @@ class Controller:
         self,
         config: pytest.Config,
         settings: Settings,
-        origin: Origin,
         planner: Planner,
-        scratch: Path,
         scheduler: Scheduler,
+        prepare: Prepare,
     ) -> None:
         self.scheduler = scheduler
         self.jobs = settings.jobs
         self._config = config
         self._planner = planner
-        self._prepare = partial(Bench.prepare, settings, origin, scratch, self._say)
+        self._prepare = partial(prepare, self._say)
+        self._started = self._shown_at = 0.0
+        self._shown: Progress | None = None
         self._bench: Bench | None = None
         self._summary: Summary | None = None
         self._cut_short: str | None = None
         self._skipped: set[PairKey] = set()
         self._announced: set[str] = set()
-        self._hook_failures: dict[str, str] = {}
+        self._failures: dict[str, str] = {}
 
     @property
     def bench(self) -> Bench:
@@ -66,12 +75,30 @@ class Controller:
     def _say(self, text: str) -> None:
         reporter = self._config.pluginmanager.get_plugin("terminalreporter")
         if reporter:
-            reporter.write_line(terminal.printable(text))
+            # After pytest's dots, which end no line.
+            reporter.ensure_newline()
+            reporter.write("\n" * bool(self._config.get_terminal_writer().width_of_current_line))
+            reporter.write(terminal.printable(text) + "\n", flush=True)
 
     def prepare(self, plan: Plan) -> None:
         if plan.problems:
             raise InputError.listing(plan.problems)
         self._bench = self.scheduler.open(partial(self._prepare, plan, client_hook(self._config)))
+        self._started = time.monotonic()
+        self._shown_at = self._started + _FIRST_PROGRESS - _BETWEEN_PROGRESS
+
+    def show_progress(self) -> None:
+        if not self._bench or (now := time.monotonic()) < self._shown_at + _BETWEEN_PROGRESS:
+            return
+        progress = self._bench.clerk.meter.progress
+        under_way = 0 < progress.done < progress.planned - progress.earlier or (
+            not progress.done and progress.tokens
+        )
+        if under_way and progress != self._shown:
+            self._shown, self._shown_at = progress, now
+            capture = self._config.pluginmanager.get_plugin("capturemanager")
+            with capture.global_and_fixture_disabled() if capture else nullcontext():
+                self._say(progress_line(**vars(progress), seconds=now - self._started))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -100,30 +127,44 @@ class Controller:
             run = self._summarise()
             self._announce(run.pairs)
             assert self._summary
-            report_gates(session, self._summary)
+            report_gates(session, self._summary, self.bench.clerk.stopped)
 
     def _summarise(self) -> Run:
-        directory, manifest = self.bench.directory, self.bench.manifest
+        clerk, manifest = self.bench.clerk, self.bench.manifest
+        directory = clerk.directory
         planned = {(pair.question_id, pair.replicate) for pair in manifest.pairs}
-        skipped = tuple(sorted(self._skipped & planned))
-        for key in skipped:
-            for pair in directory.attempts(manifest, *key):
-                directory.write_pair(replace(pair, excluded=_SKIPPED))
-        directory.write_ending(Ending(self._cut_short, skipped))
-        run = directory.read()
+        ending = Ending(self._cut_short or clerk.stopped, tuple(sorted(self._skipped & planned)))
+        with self._writing():
+            directory.release_reserve()
+            for key in ending.skipped:
+                for pair in directory.attempts(manifest, *key):
+                    directory.write_pair(replace(pair, excluded=_SKIPPED))
+            directory.write_ending(ending)
+        run = replace(Gradings(directory).read(), ending=ending)
         self._summary = summarise(run)
-        write_outputs(directory, run, self._summary)
+        with self._writing():
+            write_outputs(directory, run, self._summary)
         return run
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """The summary is shown even if it cannot be stored."""
+        try:
+            yield
+        except OSError as error:
+            self._failures.setdefault("writing", f"The results could not all be written: {error}")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not (carried := getattr(report, "cbm_pair", None)):
             return
+        self.show_progress()
         question_id, replicate, skipped = json.loads(carried)
         if skipped:
             self._skipped.add((question_id, replicate))
         elif self._config.hook.pytest_cbm_record_usage.get_hookimpls():
-            attempts = self.bench.directory.attempts(self.bench.manifest, question_id, replicate)
-            self._announce(pair for pair in attempts if pair.finished)
+            attempts = self.bench.clerk.directory.attempts(self.bench.manifest, question_id, replicate)
+            # The others wait for the end, since a later attempt may take a session over.
+            self._announce(pair for pair in attempts if not pair.excluded)
 
     def _announce(self, pairs: Iterable[Pair]) -> None:
         for pair in pairs:
@@ -137,7 +178,7 @@ class Controller:
         try:
             getattr(self._config.hook, hook)(**arguments)
         except Exception as error:
-            self._hook_failures.setdefault(hook, Redactor().text(f"{hook} raised {describe(error)}"))
+            self._failures.setdefault(hook, Redactor().text(f"{hook} raised {describe(error)}"))
 
     # After xdist has waited for its workers.
     @pytest.hookimpl(trylast=True)
@@ -146,19 +187,25 @@ class Controller:
             return
         if self._cut_short and self._config.pluginmanager.has_plugin("dsession"):
             self._announce(self._summarise().pairs)
-        summary = json.loads(to_json(self._summary))
-        self._call("pytest_cbm_run_finished", directory=self.bench.directory.path, summary=summary)
+        if page := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with self._writing(), open(page, "a", encoding="utf-8", errors="replace") as file:
+                file.write("\n" + markdown.render(view_of(self._summary)))
+        if self._config.hook.pytest_cbm_run_finished.get_hookimpls():
+            summary = json.loads(to_json(self._summary))
+            self._call("pytest_cbm_run_finished", directory=self.bench.clerk.directory.path, summary=summary)
         # pytest.exit(returncode=0) would otherwise hide failed gates.
-        if session.exitstatus == pytest.ExitCode.OK and (session.testsfailed or self._hook_failures):
+        if session.exitstatus == pytest.ExitCode.OK and (session.testsfailed or self._failures):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if not self._summary:
             return
-        path = self.bench.directory.path
+        path = self.bench.clerk.directory.path
         shown = min(str(path), os.path.relpath(path, self._config.invocation_params.dir), key=len)
         terminalreporter.section("CBM savings")
-        for line in terminal.render(view_of(self._summary), shown):
+        view = view_of(self._summary)
+        advice = section("What next", what_next(self._summary, self.bench.manifest.command, shown))
+        for line in terminal.render(replace(view, sections=[*view.sections, *advice]), shown):
             terminalreporter.line(line)
-        for failure in self._hook_failures.values():
+        for failure in self._failures.values():
             terminalreporter.line(f"ERROR: {failure}", red=True)

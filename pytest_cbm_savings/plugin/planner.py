@@ -3,14 +3,15 @@
 import os
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 import pytest
 
 from ..errors import InputError
-from ..experiment.plan import PairKey, Plan
+from ..experiment.plan import Plan
 from ..options import find_pyproject
-from ..records import Question
+from ..records import PairKey, Question
 from ..spec.questions import Declared, Location, declare, duplicate_ids
 from ..spec.settings import Settings
 from .files import QuestionItem
@@ -65,6 +66,7 @@ class Planner:
         self.items: Sequence[pytest.Item] = ()
         self.planned: set[pytest.Item] = set()
         self._skipped_modules: list[str] = []
+        self._in_other_shards: set[PairKey] = set()
         self._config = config
         self._settings = settings
         self._declared: dict[object, Declared] = {}
@@ -125,6 +127,27 @@ class Planner:
         return Case(self._declared[occurrence], parameters.get("cbm_replicate", 1))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        """A shard is dealt from the sorted pairs that remain, so that order plugins cannot change it."""
+        yield
+        if self._settings.shard:
+            number, count = map(int, self._settings.shard.split("/"))
+            keys = sorted({self.cases[item].key for item in items if self._due(item)})
+            self._in_other_shards = set(keys) - set(keys[number - 1 :: count])
+            gone = [i for i in items if i in self.cases and self.cases[i].key in self._in_other_shards]
+            items[:] = filterfalse(set(gone).__contains__, items)
+            self._config.hook.pytest_deselected(items=gone)
+
+    def _due(self, item: pytest.Item) -> bool:
+        case = self.cases.get(item)
+        return bool(case and not skipped_by_mark(item) and not self._why_not(case.declared.question))
+
+    def _why_not(self, question: Question) -> str | None:
+        if not question.applies:
+            return "it is declared so"
+        return "the probe needs a target" if self._settings.agent == "probe" and not question.target else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
         self.problems += duplicate_ids(self._declared.values())
         self.plan = self._plan(session.items)
@@ -142,8 +165,7 @@ class Planner:
         for item in wanted:
             case = self.cases[item]
             question = case.declared.question
-            if not question.applies or (self._settings.agent == "probe" and not question.target):
-                why = "the probe needs a target" if question.applies else "it is declared so"
+            if why := self._why_not(question):
                 not_applicable[question.id] = why
                 item.add_marker(pytest.mark.skip(reason=f"does not apply, because {why}"), append=False)
             elif pairs.setdefault(case.key, item) is item:
@@ -164,7 +186,11 @@ class Planner:
             picked_by_outcome=picked_by_outcome(self._config),
             problems=tuple(dict.fromkeys(problems)),
             hooks=implementations(self._config),
+            elsewhere=tuple(self._in_other_shards if self._settings.shard else self._deselected(selected)),
         )
+
+    def _deselected(self, selected: Sequence[pytest.Item]) -> set[PairKey]:
+        return {self.cases[item].key for item in self.cases.keys() - selected if self._due(item)}
 
     def _overlooked_settings(self, items: Sequence[pytest.Item]) -> Iterator[str]:
         """Questions must not be measured without the gates that stand beside them."""
@@ -177,6 +203,8 @@ class Planner:
                 )
 
     def _why_no_questions(self, not_applicable: dict[str, str]) -> str:
+        if self._in_other_shards:
+            return f"Shard {self._settings.shard} is empty: there are more shards than pairs."
         if not_applicable:
             causes = " or ".join(sorted(set(not_applicable.values())))
             return f"There are no questions to measure: none applies, because {causes}."
@@ -189,8 +217,8 @@ class Planner:
 
     def _subset(self, selected: int, wanted: int) -> str | None:
         reasons = [*narrowed_paths(self._config, Path(self._settings.home)), *self._skipped_modules]
-        if selected < len(self.cases):
-            reasons.append(f"{len(self.cases) - selected} of {len(self.cases)} pairs deselected")
+        if deselected := len(self.cases) - selected - len(self._in_other_shards):
+            reasons.append(f"{deselected} of {len(self.cases)} pairs deselected")
         if wanted < selected:
             reasons.append(f"{selected - wanted} skipped by marks")
         return "; ".join(reasons) or None

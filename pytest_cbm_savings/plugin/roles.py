@@ -1,12 +1,16 @@
 """Gives this process its part: the controller prepares and concludes the run, and runners run its pairs."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from ..experiment.destination import check_destination
+from ..experiment.preparation import prepare
 from ..experiment.scheduler import Scheduler
 from ..experiment.scratch import scratch_directory
 from ..posix import termination_as_interrupt
@@ -15,6 +19,7 @@ from ..worktrees.environment import no_git_redirections
 from ..worktrees.origin import open_origin
 from . import PLANNER, RUNNER
 from .controller import Controller
+from .invocation import invocation_of
 from .planner import Planner
 from .runner import Runner
 from .workers import Dispatcher, Worker
@@ -22,7 +27,7 @@ from .workers import Dispatcher, Worker
 _ONLY_LOOKING = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
-def take_role(config: pytest.Config, settings: Settings) -> bool:
+def take_role(config: pytest.Config, settings: Settings, options: Mapping[str, Any]) -> bool:
     register = config.pluginmanager.register
     planner = Planner(config, settings)
     register(planner, PLANNER)
@@ -32,29 +37,26 @@ def take_role(config: pytest.Config, settings: Settings) -> bool:
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
     cleanup.enter_context(termination_as_interrupt())
+    cleanup.enter_context(no_git_redirections())
     if hasattr(config, "workerinput"):
-        worker = Worker(config, settings, planner, _scheduler(settings, cleanup))
+        worker = Worker(config, settings, planner, cleanup)
         register(worker)
         register(Runner(config, planner, worker, run_ahead=False), RUNNER)
         return True
 
-    cleanup.enter_context(no_git_redirections())
     origin = open_origin(Path(settings.repo), settings.sha)
     check_destination(settings, origin)
     scratch = cleanup.enter_context(scratch_directory([origin.root, origin.git_dir]))
     if distributed := config.pluginmanager.has_plugin("dsession"):
         # Each worker runs one pair at a time.
         settings = replace(settings, jobs=len(config.getoption("tx")))
-    controller = Controller(config, settings, origin, planner, scratch, _scheduler(settings, cleanup))
+    scheduler = Scheduler(settings.jobs)
+    cleanup.callback(scheduler.close)
+    ready = partial(prepare, settings, origin, scratch, invocation_of(config, options, origin))
+    controller = Controller(config, settings, planner, scheduler, ready)
     register(controller)
     if distributed:
         register(Dispatcher(config, controller, scratch))
     else:
         register(Runner(config, planner, controller, run_ahead=True), RUNNER)
     return True
-
-
-def _scheduler(settings: Settings, cleanup: ExitStack) -> Scheduler:
-    scheduler = Scheduler(settings.jobs)
-    cleanup.callback(scheduler.close)
-    return scheduler

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Generator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import cached_property
 from typing import Protocol
 
 import pytest
 
+from ..errors import Halted
 from ..experiment.bench import Bench
 from ..experiment.plan import GradeHook
 from ..experiment.scheduler import Scheduler
@@ -26,6 +27,8 @@ class Host(Protocol):
 
     @property
     def bench(self) -> Bench: ...
+
+    def show_progress(self) -> None: ...
 
 
 class Runner:
@@ -58,9 +61,13 @@ class Runner:
             self._start(item)
         if self._run_ahead:
             self._start_later_ones(item)
-        pair = self._started[item].result()
-        # Only now may a rerun plugin make a new attempt. After a time-out of the test it waits for this one.
-        del self._started[item]
+        while not wait([self._started[item]], timeout=0.5).done:
+            self._host.show_progress()
+        try:
+            # Only now may a rerun plugin make a new attempt. After a test's time-out it waits for this one.
+            pair = self._started.pop(item).result()
+        except Halted as halted:
+            pytest.skip(f"the run was stopped, because {halted}")
         if excluded := pair.excluded:
             side = f" in the {excluded.condition} condition" if excluded.condition else ""
             pytest.fail(f"{pair.run_id} is excluded. {excluded.kind}{side}: {excluded.reason}", pytrace=False)

@@ -1,54 +1,81 @@
-"""pytest-xdist. Workers collect and run pairs; the controller prepares the run from a worker's plan."""
+"""pytest-xdist. Workers collect and run pairs. The controller prepares the run, and alone writes it."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ..errors import InputError
+from ..errors import InfrastructureError, InputError
 from ..experiment.bench import Bench
+from ..experiment.clerk import Clerk
 from ..experiment.plan import Plan
 from ..experiment.scheduler import Scheduler
+from ..experiment.scratch import scratch_parent, shared_scratch
+from ..records import Manifest
+from ..redaction import Redactor
 from ..spec.settings import Settings
-from ..store.files import read_record, write_record
 from .activation import usage_errors
 from .controller import Controller, client_hook
+from .link import Link, serve
 from .planner import Planner, implementations
 
 # Each holds a connection, and one CBM daemon takes 64.
 MAX_WORKERS = 60
 
 
-def _plan_path(scratch: Path, worker_input: dict[str, Any]) -> Path:
-    return scratch / f"plan-{worker_input['workerid']}.json"
+def _is_local(spec: Any) -> bool:
+    return bool(spec.popen and not spec.via)
 
 
 class Worker:
     jobs = 1
 
     def __init__(
-        self, config: pytest.Config, settings: Settings, planner: Planner, scheduler: Scheduler
+        self, config: pytest.Config, settings: Settings, planner: Planner, cleanup: ExitStack
     ) -> None:
-        self.scheduler = scheduler
+        given: dict[str, Any] = config.workerinput  # type: ignore[attr-defined]
+        scratch, link = Path(given["cbm_scratch"]), Link(given["cbm_channel"])
+        if not given["cbm_local"]:
+            scratch = scratch_parent([Path(settings.repo).resolve()]) / scratch.name
+        self._scratch = cleanup.enter_context(shared_scratch(scratch))
+        self.scheduler = Scheduler(1)
+        cleanup.callback(self.scheduler.close)
         self._config = config
         self._settings = settings
         self._planner = planner
-        self._input: dict[str, Any] = config.workerinput  # type: ignore[attr-defined]
-        self._scratch = Path(self._input["cbm_scratch"])
+        self._dispatcher: Dispatcher = link.to(Dispatcher)
+        self._clerk: Clerk = link.to(Clerk)
+        self._bench: Bench | str | None = None
 
     # Before xdist's own implementation tells the controller that collection is over.
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self) -> None:
-        write_record(_plan_path(self._scratch, self._input), self._planner.plan, durable=False)
+        self._dispatcher.offer(self._planner.plan)
 
-    @cached_property
+    @property
     def bench(self) -> Bench:
+        if self._bench is None:
+            self._bench = self._join()
+        if isinstance(self._bench, str):
+            pytest.fail(self._bench, pytrace=False)
+        return self._bench
+
+    def _join(self) -> Bench | str:
+        manifest, client = self._dispatcher.manifest(), client_hook(self._config)
         join = partial(
-            Bench.join, self._settings, self._planner.plan, self._scratch, client_hook(self._config)
+            Bench.join, self._settings, self._planner.plan, manifest, self._scratch, self._clerk, client
         )
-        return self.scheduler.open(join)
+        try:
+            return self.scheduler.open(join)
+        except (InputError, InfrastructureError) as error:
+            self._clerk.halt("an xdist worker could not take part")
+            return Redactor().text(str(error))
+
+    def show_progress(self) -> None:
+        """The controller does."""
 
     # Before xdist's own implementation tells the controller that this worker has written everything.
     @pytest.hookimpl(tryfirst=True)
@@ -64,20 +91,28 @@ class Dispatcher:
         self._controller = controller
         self._scratch = scratch
         self._nodes: list[Any] = []
+        self._plan: Plan | None = None
         self._prepared = False
+
+    def offer(self, plan: Plan) -> None:
+        self._plan = self._plan or plan
+
+    def manifest(self) -> Manifest:
+        return self._controller.bench.manifest
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
-        if not all(spec.popen and not spec.via for spec in specs):
-            raise pytest.UsageError("Measuring needs xdist workers on this machine, as -n starts them.")
-        if len(specs) > MAX_WORKERS:
+        if sum(map(_is_local, specs)) > MAX_WORKERS:
             raise pytest.UsageError(
                 f"One CBM serves at most {MAX_WORKERS} workers. Use --cbm-jobs or a lower -n."
             )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["cbm_scratch"] = str(self._scratch)
+        channel = node.gateway.newchannel()
+        serve(channel, lambda kind: self if kind == Dispatcher.__name__ else self._controller.bench.clerk)
+        local = _is_local(node.gateway.spec)
+        node.workerinput |= {"cbm_scratch": str(self._scratch), "cbm_channel": channel, "cbm_local": local}
         self._nodes.append(node)
 
     @pytest.hookimpl(optionalhook=True)
@@ -88,9 +123,10 @@ class Dispatcher:
         self._prepared = True
         try:
             with usage_errors():
-                plan = read_record(_plan_path(self._scratch, node.workerinput), Plan)
-                self._require_controller_hooks(plan)
-                self._controller.prepare(plan)
+                if not self._plan:
+                    raise InputError(f"The xdist worker {node.gateway.id} lacks this plugin or its settings.")
+                self._require_controller_hooks(self._plan)
+                self._controller.prepare(self._plan)
         except BaseException:
             for idle in self._nodes:
                 idle.shutdown()

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from .questions import Question
-from .terms import AGGREGATIONS, CSV_FORMAT, Condition
+from .terms import AGGREGATIONS, CSV_FORMAT, Condition, PairKey
 
 
 def now() -> str:
@@ -64,6 +64,9 @@ class CbmInfo:
     repository_config: tuple[str, ...]
     symbols: tuple[Symbol, ...]
     skipped_files: int
+    # The name and set-up of another MCP server, where it took CBM's place.
+    server: str | None = None
+    server_set_up: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -92,8 +95,11 @@ class AgentInfo:
 
 @dataclass(frozen=True)
 class ConditionInfo:
+    """`file_tools` names those of the graph condition's tools that are the baseline's."""
+
     instructions: str
     tools: tuple[ToolSpec, ...]
+    file_tools: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -141,6 +147,24 @@ class Manifest:
     conditions: dict[Condition, ConditionInfo]
     gate_on: str = "estimate"
     judge: JudgeInfo | None = None
+    id: str = ""
+    departures: tuple[str, ...] = ()
+    # What repeats the run, and where in the repository to give it.
+    command: tuple[str, ...] = ()
+    started_in: str = "."
+    # The pairs that were collected but left to other runs. A `shard` alone passes no gate.
+    elsewhere: tuple[PairKey, ...] = ()
+    shard: str | None = None
+
+    @property
+    def identity(self) -> str:
+        """Format 1 has no id."""
+        return self.id or self.created
+
+    @property
+    def graph_tools(self) -> tuple[str, ...]:
+        graph = self.conditions["graph"]
+        return tuple(tool.name for tool in graph.tools if tool.name not in graph.file_tools)
 
     @property
     def by_median(self) -> bool:

@@ -6,7 +6,16 @@ from .judgements import Judgement
 from .performance import IndexClass
 from .questions import UNGRADED, Grade
 from .terms import Condition, GradedBy, Outcome, Window
-from .usage import Usage
+from .usage import Split, Usage
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a session really ran: the run's identity and date, and the attempt in it."""
+
+    run: str
+    created: str
+    run_id: str
 
 
 @dataclass(frozen=True)
@@ -22,10 +31,18 @@ class SessionRecord:
     grade: Grade = UNGRADED
     # Format 1 does not say.
     graded_by: GradedBy | None = None
+    split: Split | None = None
+    # Set if an earlier attempt paid for it. It is `reused` if that was in another run.
+    first_in: Provenance | None = None
+    reused: bool = False
 
     @property
     def score(self) -> float | None:
         return self.grade.score
+
+    def same_model_as(self, other: "SessionRecord") -> bool:
+        """As far as both show their models."""
+        return not (self.models and other.models) or self.models == other.models
 
 
 @dataclass(frozen=True)
@@ -74,3 +91,13 @@ class Pair:
     @property
     def counted(self) -> bool:
         return self.excluded is None and self.applies
+
+    @property
+    def awaits_judge(self) -> bool:
+        left = (s.graded_by == "judge" and s.grade.verdict == "ungraded" for s in self.sessions.values())
+        return any(left) and self.counted
+
+    @property
+    def settled(self) -> bool:
+        """Whether a resumed run would leave it as it is."""
+        return not (self.excluded or self.grader_error or self.awaits_judge)

@@ -36,6 +36,15 @@ class Ending:
 
 
 @dataclass(frozen=True)
+class Sitting:
+    """A later start of the run, or another machine that took part."""
+
+    created: str
+    machine: dict[str, str]
+    resumed: bool
+
+
+@dataclass(frozen=True)
 class Grading:
     """The controls of a later grading, which replace the manifest's."""
 
@@ -76,3 +85,6 @@ class Run:
     grading: int = 0
     second_opinions: tuple[SecondOpinion, ...] = ()
     performance: Performance | None = None
+    sittings: tuple[Sitting, ...] = ()
+    # Why combined shards are not the whole run.
+    gap: str | None = None

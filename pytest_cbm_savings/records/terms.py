@@ -7,6 +7,8 @@ Window = Literal["full_session", "answering"]
 Outcome = Literal["answered", "empty_answer", "budget_spent", "context_overflow", "timed_out", "failed"]
 Verdict = Literal["PASS", "PARTIAL", "FAIL", "not_applicable", "ungraded"]
 GradedBy = Literal["hook", "judge", "expect", "person"]
+# A question's id and a replicate.
+PairKey = tuple[str, int]
 
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 WINDOWS: tuple[Window, ...] = get_args(Window)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Self, TypeVar
 
 from .terms import Condition, Window
@@ -84,3 +84,25 @@ class UsageRow:
     wall_time_ms: int | None
     answer_artifact: str
     quality_score: float | None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One request to the model. `results` has the characters that each tool gave back after its reply."""
+
+    usage: Usage
+    results: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Where the tokens of `full_session` went. The parts add up to its total.
+
+    `context` has the input of each request.
+    """
+
+    context: tuple[int, ...]
+    fixed: int
+    results: dict[str, int]
+    output: int
+    other: int

@@ -30,7 +30,22 @@ class Listing:
     whole: Sequence[str] | Table
 
 
-Part = str | Table | Listing
+@dataclass(frozen=True)
+class Checklist:
+    """Each line, with whether it is ticked."""
+
+    lines: Sequence[tuple[bool, str]]
+
+
+@dataclass(frozen=True)
+class Command:
+    """For a shell, so it is neither wrapped nor escaped."""
+
+    text: str
+
+
+Flat = str | Table | Checklist | Command
+Part = Flat | Listing
 
 
 @dataclass(frozen=True)
@@ -41,9 +56,12 @@ class Section:
 
 @dataclass(frozen=True)
 class View:
+    """The terminal leaves the `appendix` out."""
+
     title: str
     lead: Sequence[str]
     sections: Sequence[Section]
+    appendix: Sequence[Section] = ()
 
 
 def section(title: str, parts: Iterable[Part]) -> list[Section]:
@@ -51,7 +69,7 @@ def section(title: str, parts: Iterable[Part]) -> list[Section]:
     return [Section(title, listed)] if (listed := list(parts)) else []
 
 
-def flattened(section: Section, most: int | None = None) -> Iterator[str | Table]:
+def flattened(section: Section, most: int | None = None) -> Iterator[Flat]:
     for part in section.parts:
         if not isinstance(part, Listing):
             yield part
@@ -59,7 +77,7 @@ def flattened(section: Section, most: int | None = None) -> Iterator[str | Table
         whole = part.whole
         yield from [Table(whole.header, whole.rows[:most])] if isinstance(whole, Table) else whole[:most]
         if most and (rest := len(whole.rows if isinstance(whole, Table) else whole) - most) > 0:
-            yield f"And {rest:,} more, in the Markdown report."
+            yield f"And {rest:,} more, which --format=json has."
 
 
 def figure(value: float | None, form: str = ",.0f", unit: str = "") -> str:

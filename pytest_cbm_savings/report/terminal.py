@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
-from .parts import Table, View, flattened
+from .parts import Command, Table, View, flattened
 
 WIDTH = 100
 MOST_ROWS = 25
@@ -21,7 +21,9 @@ def render(view: View, directory: str | None = None) -> list[str]:
         for index, part in enumerate(flattened(section, MOST_ROWS)):
             if isinstance(part, Table):
                 lines += [""] * bool(index) + list(_table(part))
-            else:
+            elif isinstance(part, Command):
+                lines.append(_INDENT + printable(part.text))
+            elif isinstance(part, str):
                 lines += _wrap(part, _INDENT)
     return [*lines, "", "Run directory", *_wrap(directory, _INDENT)] if directory else lines
 

@@ -7,7 +7,21 @@ from ..analysis.intervals import MIN_QUESTIONS
 from ..analysis.scope import Scope
 from ..analysis.summary import Summary
 from ..records import CONDITIONS
-from .parts import Listing, Part, Section, View, figure, gates_section, notices, plural, section
+from .breakdown import breakdown
+from .parts import (
+    Checklist,
+    Command,
+    Listing,
+    Part,
+    Section,
+    View,
+    dollars,
+    figure,
+    gates_section,
+    notices,
+    plural,
+    section,
+)
 from .performance import performance_sections
 from .quality import agreement, judge, model_line, quality
 from .savings import by_dimension, dominance, savings
@@ -19,14 +33,30 @@ def view_of(summary: Summary) -> View:
         *section("Judge", judge(summary.judge)),
         *section("Agreement with the grading sheet", agreement(summary.agreement)),
         *(Section(f"Savings: {name}", list(savings(summary, name))) for name in summary.windows),
+        *section("Where the tokens went", breakdown(summary)),
         *section("By dimension", by_dimension(summary)),
         *section("Index time", [] if summary.scope.from_csv else [_index_time(summary)]),
         *performance_sections(summary.performance),
         Section("Exclusions", list(_exclusions(summary)) or ["None."]),
-        gates_section(summary.gates),
+        Section("Gates", ["Left to the report on all shards."])
+        if summary.scope.shard and summary.gates
+        else gates_section(summary.gates),
+        *section("Departures from the method", summary.scope.departures),
         *section("Scope of the claim", _scope(summary.scope)),
     ]
-    return View("CBM savings", list(_lead(summary)), sections)
+    return View("CBM savings", list(_lead(summary)), sections, _appendix(summary))
+
+
+def _appendix(summary: Summary) -> list[Section]:
+    lines = [
+        (c.ticked, f"{c.text} (rule{'s' * (len(c.rules) > 2)} {c.rules})" + f": {c.lacking}" * (not c.ticked))
+        for c in summary.checklist
+    ]
+    command = summary.scope.command
+    return [
+        Section("Reproducibility checklist", [Checklist(lines)]),
+        *section("To repeat this run", [Command(command)] if command else []),
+    ]
 
 
 def _lead(summary: Summary) -> Iterator[str]:
@@ -35,9 +65,11 @@ def _lead(summary: Summary) -> Iterator[str]:
     yield from notices(scope.probe, scope.stand_in)
     if summary.incomplete:
         yield f"INCOMPLETE: {summary.incomplete}. No gate can pass."
-    if summary.excluded:
-        count = plural(len(summary.excluded), "unpaired row" if scope.from_csv else "pair")
+    if lost := sum(not excluded.replaced for excluded in summary.excluded):
+        count = plural(lost, "unpaired row" if scope.from_csv else "pair")
         yield f"EXCLUDED: {count}, left out of every figure here."
+    if replaced := len(summary.excluded) - lost:
+        yield f"REPEATED: {plural(replaced, 'attempt')} broke off and ran again. See the exclusions."
     if uncounted := scope.counted_pairs - tokens.pairs:
         yield f"NO TOKEN COUNT: {plural(uncounted, 'pair')}, left out of the token totals."
     if dominant := dominance(tokens, "tokens"):
@@ -46,6 +78,13 @@ def _lead(summary: Summary) -> Iterator[str]:
         yield f"FLAGGED: the judge was inconsistent on {plural(len(summary.judge.flagged), 'pair')}."
     if summary.performance and summary.performance.failure:
         yield f"LATENCY AND STABILITY: {summary.performance.failure}"
+    if scope.departures:
+        yield f"NOT THE METHOD'S SET-UP: see its {plural(len(scope.departures), 'departure')} below."
+    if scope.generated_questions:
+        yield (
+            f"GENERATED: {scope.generated_questions:,} of {plural(scope.questions, 'question')} came from "
+            "`cbm-savings init`. They are look-ups, and may be unlike your own work."
+        )
     if scope.subset:
         yield f"SUBSET: {scope.subset}."
 
@@ -68,9 +107,9 @@ def _exclusions(summary: Summary) -> Iterator[Part]:
             counts[None]
         )
         spent = sum(excluded.tokens or 0 for excluded in summary.excluded)
-        yield f"By condition: {', '.join(by_condition)}." + f" They used at least {spent:,} tokens." * bool(
-            spent
-        )
+        cost = sum(excluded.cost or 0 for excluded in summary.excluded)
+        used = f" They used at least {spent:,} tokens{f', for {dollars(cost)}' * bool(cost)}." * bool(spent)
+        yield f"By condition: {', '.join(by_condition)}.{used}"
         yield Listing([f"{e.run_id} ({e.condition or 'neither'}): {e.reason}" for e in summary.excluded])
     for replaced in summary.replaced_worktrees:
         yield f"Retired {replaced.condition} worktree {replaced.worktree}: {replaced.reason}"
@@ -109,5 +148,10 @@ def _set_up(scope: Scope) -> Iterator[str]:
         yield f"Cost: in US dollars, from {scope.prices}. A subscription is not billed this way."
     server = "the stand-in" if scope.stand_in else "CBM"
     skipped = f" It could not index {plural(scope.skipped_files, 'file')}." * bool(scope.skipped_files)
-    yield f"Graph: {server} {scope.cbm_version}, mode {scope.mode}.{skipped}"
+    mode = f", mode {scope.mode}" * (not scope.server)
+    yield f"Graph: {scope.server or server} {scope.cbm_version}{mode}.{skipped}"
     yield f"Machine: {', '.join(scope.machine.values())}."
+    yield from (f"Also on: {', '.join(machine.values())}." for machine in scope.other_machines)
+    if scope.resumed:
+        times = plural(len(scope.resumed), "time")
+        yield f"Begun at {scope.created}, and resumed {times}, last at {scope.resumed[-1]}."

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..records import Budget
+from ..records import GRAPH_TOOLS, Budget
+from .servers import CBM, Server, chosen_server
 from .settings_file import SettingsFile
 
 BUILTIN = "builtin"
@@ -54,6 +55,16 @@ class Settings:
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
     cbm_env: dict[str, str | int | float] = field(default_factory=dict)
     index_timeout: float = 7200
+    server: Server | None = None
+    graph_tools: tuple[str, ...] = GRAPH_TOOLS
+    graph_instructions: str | None = None
+    graph_file_tools: bool = False
+    resume: str | None = None
+    reuse_baseline: str | None = None
+    max_run_tokens: int | None = None
+    max_run_cost: float | None = None
+    stop_early: bool = False
+    shard: str | None = None
     latency: bool = False
     workload: str | None = None
     warm_ups: int = 1
@@ -64,10 +75,16 @@ class Settings:
     budget: Budget = field(default_factory=Budget)
     places: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def writable(self) -> tuple[str, ...]:
+        return self.server.writes if self.server else ()
+
 
 def load_settings(file: SettingsFile | None, options: Mapping[str, Any], cwd: Path) -> Settings:
     """`options` holds what the command line gave, under the table's keys, and `gate` as NAME=VALUE texts."""
     given = {key: value for key, value in options.items() if key != "gate"}
+    if tools := given.get("graph-tools"):
+        given["graph-tools"] = [name.strip() for names in tools for name in names.split(",")]
     stored = file.values if file else {}
     problems = [f"--cbm-{place[0]}: {text.split(': ', 1)[-1]}" for place, text in _violations(given)]
     if file:
@@ -81,7 +98,13 @@ def load_settings(file: SettingsFile | None, options: Mapping[str, Any], cwd: Pa
     values["withhold"] = (*stored.get("withhold", ()), *given.get("withhold", ()))
     values["symbols"] = tuple(values.get("symbols", ()))
     places = {key: file.where([key]) for key in stored if file} | {key: f"--cbm-{key}" for key in given}
-    arguments = {key.replace("-", "_"): value for key, value in values.items()}
+    values["graph-tools"] = tuple(values.get("graph-tools", GRAPH_TOOLS))
+    values["server"] = chosen_server(values.get("server", CBM), places.get("server", ""), file)
+    if values["server"] and (misplaced := given.keys() & {"graph-tools", "graph-instructions"}):
+        raise InputError(f"--cbm-{min(misplaced)} is for CBM. Another server has this in its own table.")
+    if "shard" in values and int(values["shard"].split("/")[0]) > int(values["shard"].split("/")[1]):
+        raise InputError(f"{places['shard']}: there is no shard {values['shard']}. Count from 1 to N.")
+    arguments = {key.replace("-", "_"): value for key, value in values.items() if key != "servers"}
     budget = Budget(**{f.name: arguments.pop(f.name) for f in fields(Budget) if f.name in arguments})
     return Settings(**{"repo": str(home), **arguments}, home=str(home), budget=budget, places=places)
 
@@ -137,6 +160,8 @@ def _with_absolute_paths(values: Mapping[str, Any], base: Path) -> dict[str, Any
     is_path = {
         "repo": True,
         "out": True,
+        "resume": True,
+        "reuse-baseline": True,
         "workload": True,
         "checkout": True,
         "binary": os.sep in values.get("binary", ""),

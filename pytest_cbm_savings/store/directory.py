@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from ..errors import InputError
 from ..posix import try_lock
@@ -22,11 +23,17 @@ from ..records import (
     PerformanceSetup,
     Replacement,
     Run,
+    Sitting,
 )
-from .files import read_record, write_record, write_text
+from .files import append, read_record, write_record, write_text
 from .performance import read_performance
+from .recovery import each_session_once, recovered
 
+T = TypeVar("T")
 FORMAT_VERSION = 2
+# Space that is set aside while a run goes on, for when the disk fills up.
+RESERVE_BYTES = 8 * 2**20
+_RESERVE = ".reserve"
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,9 @@ class RunDirectory:
     def refuse_if_used(path: Path) -> None:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(
-                f"{path} is not an empty directory, and a run is never overwritten. Name a new one."
+                f"{path} is not an empty directory, and a run is never overwritten. Name a new one"
+                + f", or go on with that run: --cbm-resume={path}" * (path / "pairs").is_dir()
+                + "."
             )
 
     @classmethod
@@ -63,10 +72,26 @@ class RunDirectory:
         try:
             # Making `pairs` is the claim: of two runs that start together, one fails here.
             (path / "pairs").mkdir(parents=True)
-            (path / ".gitignore").write_text("*\n")
+            (directory := cls(path)).furnish()
         except OSError as error:
             raise InputError(f"The run directory {path} cannot be created: {error.strerror}") from error
-        return cls(path)
+        return directory
+
+    def furnish(self) -> None:
+        (self.path / "pairs").mkdir(exist_ok=True)
+        (self.path / ".gitignore").write_text("*\n")
+
+    @property
+    def has_manifest(self) -> bool:
+        return (self.path / "manifest.json").is_file()
+
+    def refuse_unless_begun(self) -> None:
+        """A typing error must not start, and pay for, a whole new run."""
+        if not self.path.is_dir():
+            raise InputError(f"{self.path} does not exist, so there is no run to resume.")
+        begun = {"pairs", "indexes", "replaced", ".gitignore", _RESERVE, ".manifest.json.partial"}
+        if not self.has_manifest and (any(self.path.glob("pairs/*")) or {*os.listdir(self.path)} - begun):
+            self._format()
 
     @classmethod
     def create_under(cls, parent: Path, name: str) -> Self:
@@ -94,8 +119,15 @@ class RunDirectory:
         finally:
             os.close(descriptor)
 
-    def write_manifest(self, manifest: Manifest) -> None:
-        write_record(self.path / "manifest.json", manifest)
+    def begin(self, manifest: Manifest | None) -> None:
+        """A resumed run keeps its manifest."""
+        (self.path / _RESERVE).write_bytes(bytes(RESERVE_BYTES))
+        (self.path / "ending.json").unlink(missing_ok=True)
+        if manifest:
+            write_record(self.path / "manifest.json", manifest)
+
+    def release_reserve(self) -> None:
+        (self.path / _RESERVE).unlink(missing_ok=True)
 
     def _format(self) -> str:
         path = self.path / "manifest.json"
@@ -120,14 +152,22 @@ class RunDirectory:
         return read_performance(self.path, read_record(path, PerformanceSetup)) if path.exists() else None
 
     def write_cold_index(self, index: ColdIndex) -> None:
-        self._write_into("indexes", f"{index.worktree:02}.json", index)
+        self._write_into("indexes", "", index)
 
     def write_replacement(self, replacement: Replacement) -> None:
-        self._write_into("replaced", f"{replacement.condition}-{replacement.worktree:02}.json", replacement)
+        self._write_into("replaced", f"{replacement.condition}-", replacement)
 
-    def _write_into(self, folder: str, name: str, record: object) -> None:
+    def write_sitting(self, sitting: Sitting) -> None:
+        self._write_into("sittings", "", sitting)
+
+    def _write_into(self, folder: str, prefix: str, record: object) -> None:
+        """Under the next free number, since each machine and each resumed run counts its worktrees anew."""
         (self.path / folder).mkdir(exist_ok=True)
-        write_record(self.path / folder / name, record)
+        paths = (self.path / folder / f"{prefix}{number:02}.json" for number in count(1))
+        write_record(next(path for path in paths if not path.exists()), record)
+
+    def _read_all(self, folder: str, kind: type[T]) -> tuple[T, ...]:
+        return tuple(read_record(path, kind) for path in sorted(self.path.glob(f"{folder}/*.json")))
 
     def pair_path(self, run_id: str) -> Path:
         return self.path / "pairs" / run_id
@@ -136,9 +176,26 @@ class RunDirectory:
         self.pair_path(pair.run_id).mkdir(exist_ok=True)
         write_record(self.pair_path(pair.run_id) / "pair.json", pair)
 
-    def write_answer(self, run_id: str, condition: Condition, answer: str) -> None:
-        # pair.json holds the durable copy.
-        write_text(self.path / answer_artifact(run_id, condition), answer, durable=False)
+    def write_answers(self, pair: Pair) -> None:
+        for condition, session in pair.sessions.items():
+            if not (path := self.path / answer_artifact(pair.run_id, condition)).exists():
+                # pair.json holds the durable copy.
+                write_text(path, session.answer, durable=False)
+
+    def write_line(self, run_id: str, session: str, line: str) -> None:
+        append(self.transcript_path(run_id, session), line.encode())
+
+    def copy_in(self, path: Path, run_id: str) -> None:
+        self.pair_path(run_id).mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):
+            write_text(self.pair_path(run_id) / path.name, path.read_text("ascii"), durable=False)
+
+    def take_over(self, earlier: str, pair: Pair) -> None:
+        """Copy the evidence of the sessions that `pair` has from an earlier attempt."""
+        for condition in pair.sessions:
+            self.copy_in(self.transcript_path(earlier, condition), pair.run_id)
+        if "graph" in pair.sessions:
+            self.copy_in(self.pair_path(earlier) / "preflight.json", pair.run_id)
 
     def write_preflight(self, run_id: str, calls: object) -> None:
         write_record(self.pair_path(run_id) / "preflight.json", calls, durable=False)
@@ -148,10 +205,12 @@ class RunDirectory:
 
     def attempts(self, manifest: Manifest, question_id: str, replicate: int) -> Iterator[Pair]:
         for attempt in count(1):
-            path = self.pair_path(run_id(manifest, question_id, replicate, attempt)) / "pair.json"
-            if not path.exists():
+            name = run_id(manifest, question_id, replicate, attempt)
+            if not (path := self.pair_path(name) / "pair.json").exists():
                 return
-            yield read_record(path, Pair)
+            yield (pair := recovered(read_record(path, Pair), partial(self.transcript_path, name)))
+            if not pair.excluded:
+                return
 
     def write_ending(self, ending: Ending) -> None:
         write_record(self.path / "ending.json", ending)
@@ -163,9 +222,10 @@ class RunDirectory:
         ending = self.path / "ending.json"
         return Run(
             manifest,
-            tuple(pair for key in planned for pair in self.attempts(manifest, *key)),
-            tuple(read_record(path, ColdIndex) for path in sorted(self.path.glob("indexes/*.json"))),
-            tuple(read_record(path, Replacement) for path in sorted(self.path.glob("replaced/*.json"))),
+            tuple(pair for key in planned for pair in each_session_once(list(self.attempts(manifest, *key)))),
+            self._read_all("indexes", ColdIndex),
+            self._read_all("replaced", Replacement),
             read_record(ending, Ending) if ending.exists() else None,
             performance=self.read_performance(),
+            sittings=self._read_all("sittings", Sitting),
         )

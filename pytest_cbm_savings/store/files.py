@@ -22,6 +22,18 @@ def write_text(path: Path, text: str, *, durable: bool = True) -> None:
     partial.replace(path)
 
 
+def append(path: Path, data: bytes) -> None:
+    """All of it, or nothing."""
+    with path.open("ab", buffering=0) as file:
+        start, rest = file.tell(), memoryview(data)
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+        except OSError:
+            file.truncate(start)
+            raise
+
+
 def to_json(record: object) -> str:
     return json.dumps(msgspec.to_builtins(record), indent=1) + "\n"
 

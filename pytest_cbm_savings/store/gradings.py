@@ -1,5 +1,6 @@
 """Later grades of a run. Each grading and each sheet is added beside the earlier ones, and changes none."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -43,9 +44,12 @@ class Gradings:
     def _finished(self) -> dict[int, Path]:
         return {n: path for n, path in self._numbered("grades").items() if (path / "grading.json").exists()}
 
-    def judgements(self, *, only_unfinished: bool) -> dict[str, list[Judgement]]:
-        """By run id, the latest first."""
-        after = max(self._finished(), default=0) if only_unfinished else -1
+    @property
+    def last_finished(self) -> int:
+        return max(self._finished(), default=0)
+
+    def judgements(self, *, after: int) -> dict[str, list[Judgement]]:
+        """Of the gradings with a higher number, by run id, the latest first. The run's own is 0."""
         places = {0: self._directory.path} | self._numbered("grades")
         found: dict[str, list[Judgement]] = {}
         for place in reversed([path for number, path in places.items() if number > after]):
@@ -57,10 +61,15 @@ class Gradings:
     def read(self, number: int | None = None) -> Run:
         """The run with its latest grades, or with those of one grading alone."""
         run, finished = self._directory.read(), self._finished()
+        # A grading from before the run was resumed lacks pairs, and two graders must not be mixed.
+        valid = {pair.run_id for pair in run.pairs if not pair.excluded}
+        finished = {n: path for n, path in finished.items() if valid <= {*os.listdir(path / "pairs")}}
         chosen = max(finished, default=0) if number is None else number
         if chosen and chosen not in finished:
             known = ", ".join(map(str, [0, *finished]))
-            raise InputError(f"{self._directory.path} has no grading {chosen}. It has {known}.")
+            raise InputError(
+                f"{self._directory.path} has no grading {chosen} of all its pairs. It has {known}."
+            )
         if chosen:
             run = _regraded(run, chosen, RunDirectory(finished[chosen]))
         paths = (path / "sheet.json" for path in self._numbered("sheets").values())

@@ -2,25 +2,34 @@
 
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+from ..errors import InputError
 from ..redaction import Redactor
 
 
 class Transcript:
-    def __init__(self, path: Path, redactor: Redactor) -> None:
-        self._file = path.open("w", encoding="ascii", buffering=1)
+    def __init__(self, write: Callable[[str], None], redactor: Redactor) -> None:
+        self._write = write
         self._redactor = redactor
         self._lock = threading.Lock()
+        self._closed = False
 
     def add(self, event: str, details: Mapping[str, object]) -> None:
         line = json.dumps(self._redactor.value({"event": event, **details}))
         # A custom client that timed out may still be running on its thread.
         with self._lock:
-            if not self._file.closed:
-                self._file.write(line + "\n")
+            if not self._closed:
+                self._closed = event == "end"
+                self._write(line + "\n")
 
-    def close(self) -> None:
-        with self._lock:
-            self._file.close()
+
+def events_in(path: Path) -> Iterator[dict[str, Any]]:
+    """A kill may have cut the last line short, and that one is left out."""
+    try:
+        with path.open("rb") as file:
+            yield from (json.loads(line) for line in file if line.endswith(b"\n"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error

@@ -44,7 +44,10 @@ class FrozenWorktrees:
         repository: PrivateRepository,
         name: str,
         withheld: Sequence[str],
+        writable: Sequence[str] = (),
     ) -> None:
+        """`writable` is where another server than CBM keeps its index in the graph's worktree."""
+        self._writable = writable
         self.repository = repository
         self.withheld = tuple(withheld)
         self.source = Source(repository.tree.keys() - withheld, self._read)
@@ -75,7 +78,9 @@ class FrozenWorktrees:
 
     def _slot(self, condition: Condition, number: int) -> Slot:
         home = self.scratch / f"{condition[0]}{number:02}"
-        return Slot(condition, number, home, Worktree(home / self.name, self.repository.sha, self.withheld))
+        writable = self._writable if condition == "graph" else ()
+        worktree = Worktree(home / self.name, self.repository.sha, self.withheld, writable)
+        return Slot(condition, number, home, worktree)
 
     async def current(self, condition: Condition) -> Slot:
         """The worktree that is not known to be faulty, created if need be."""

@@ -15,7 +15,9 @@ _MAY_REFRESH = NO_USER_CONFIG | {"GIT_OPTIONAL_LOCKS": "1"}
 
 
 class Worktree:
-    def __init__(self, path: Path, sha: str, withheld: Sequence[str]) -> None:
+    def __init__(self, path: Path, sha: str, withheld: Sequence[str], writable: Sequence[str] = ()) -> None:
+        """Untracked files may appear at or below the `writable` paths."""
+        self._writable = tuple(f"{path.rstrip('/')}/" for path in writable)
         self.path = path
         self._sha = sha
         self._withheld = frozenset(withheld)
@@ -51,7 +53,9 @@ class Worktree:
             return "HEAD is no longer detached"
         fields_before_path = {"1": 8, "u": 10}
         changed = [
-            line.split(" ", fields_before_path.get(line[0], 1))[-1] for line in lines if line[0] != "#"
+            line.split(" ", fields_before_path.get(line[0], 1))[-1]
+            for line in lines
+            if line[0] != "#" and not (line[0] in "?!" and f"{line[2:]}/".startswith(self._writable))
         ]
         return _fault(changed, "changed or added")
 

@@ -14,9 +14,9 @@ from ...records import AgentInfo, ConditionInfo, ToolSpec
 from ...redaction import public_url
 from ...spec.settings import Settings
 from ...worktrees.frozen import FrozenWorktrees
-from ..instructions import for_files
+from ..instructions import for_files, listed
 from ..prices import LIBRARY, Prices
-from ..session import Session
+from ..session import REFUSED, Session
 from .audit import Audit
 from .bridge import Bridge
 from .costs import priced_parts
@@ -49,7 +49,7 @@ class ClientAgent:
             caveats=client.caveats,
         )
         files = client.tools.files
-        named = f"{', '.join(files[:-1])} and {files[-1]}" if files else "shell commands such as rg and sed"
+        named = listed(files) if files else "shell commands such as rg and sed"
         own = f"{client.reader.title}'s own tool"
         tools = tuple(ToolSpec(name, own, {}) for name in files or client.tools.shell)
         self.baseline = ConditionInfo(for_files(named), tools)
@@ -94,12 +94,16 @@ class ClientAgent:
         log, tools = dialogue.log, self._client.tools
         log.finish()
         self._client.complete(log, place)
+        dialogue.report_requests()
+        for step, request in enumerate(log.requests):
+            for call in (shown for outer in request.calls for shown in outer.inner or [outer]):
+                name = REFUSED if call.status == "refused" else call.name.removeprefix(tools.graph_prefix)
+                session.record_result(name, call.output, step)
         for turn in log.turns:
-            for request in turn.requests:
-                session.log("reply", usage=vars(request.usage), model=request.model)
             for call in turn.calls:
-                reached = ("ran", "failed") if call.name.startswith(tools.graph_prefix) else ("ran",)
-                session.record_tool_call(call.name, call.arguments, refused=call.status not in reached)
+                graph = call.name.startswith(tools.graph_prefix)
+                refused = call.status not in (("ran", "failed") if graph else ("ran",))
+                session.count_call(call.name, call.arguments, refused=refused, graph=graph)
             for model in turn.answered_by or filter(None, turn.totals or ()):
                 session.record_model(model)
         if not log.turns:

@@ -8,7 +8,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ...errors import ClientFailure, IsolationBreach
-from ...records import GRAPH_TOOLS
 from ..session import Session
 from .launchers.client import Toolset
 from .logs.turns import Call
@@ -22,13 +21,15 @@ _MOST_MATCHES = 10_000
 
 class Audit:
     def __init__(self, tools: Toolset, session: Session, place: Path, withheld: Withheld) -> None:
-        self.graph_tools = {tools.graph_prefix + name for name in GRAPH_TOOLS}
+        self.graph_tools = {tools.graph_prefix + name for name in session.graph_tools}
+        self._has_files = session.has_file_tools
         self._tools = tools
         self._condition = session.condition
         self._worktree = session.worktree
-        # Beside the baseline's worktree there are only marker files. A client saves a long result in its
-        # own directory, and tells the model to read it there.
-        self._allowed = (session.worktree.resolve().parent, place.resolve())
+        # Beside the baseline's worktree there are only marker files, but beside the graph's is its index.
+        # A client saves a long result in its own directory, and tells the model to read it there.
+        root = session.worktree.resolve()
+        self._allowed = (root.parent if session.condition == "baseline" else root, place.resolve())
         self._home = place / "tmp"
         self._withheld = withheld
         self._git_arguments: list[str] = []
@@ -48,7 +49,7 @@ class Audit:
         # A tool that failed gave the model an error and nothing else.
         if call.status != "ran" or call.name in tools.harmless:
             return None
-        if graph or call.name not in tools.files + tools.shell:
+        if not self._has_files or call.name not in tools.files + tools.shell:
             return f"used {call.name}, which is not one of its tools"
         arguments = call.arguments if isinstance(call.arguments, dict) else {}
         if call.name in tools.shell:

@@ -74,5 +74,6 @@ class Bridge:
                 "_meta": size,
             }
             for tool in self._session.tools
+            if tool.name in self._session.graph_tools
         ]
         return reply_to(message, SERVER, tools, called)

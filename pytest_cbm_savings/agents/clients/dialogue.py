@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...errors import ApiFailure, BudgetSpent, ClientFailure, ContextOverflow, DeadServer
+from ...errors import ApiFailure, BudgetSpent, ClientFailure, ContextOverflow, DeadServer, Denied
 from ..session import Session
 from .bridge import Bridge
 from .launchers.client import Client
@@ -33,6 +33,7 @@ class Dialogue:
         self._side_logs = SideLogs(place, self._launch.side_logs)
         self._process: ClientProcess | None = None
         self._prompts = 0
+        self._reported = 0
         self._listings_before = 0
 
     async def ask(self, prompt: str, *, last: bool) -> str:
@@ -50,7 +51,8 @@ class Dialogue:
             raise self._no_answer(process)
         if isinstance(error := log.turn.error, ApiFailure):
             about_login = bool(_ABOUT_LOGIN.search(str(error)))
-            raise ApiFailure(f"{log.client}: {error}" + f" {client.how_to_log_in}" * about_login)
+            kind = Denied if about_login else ApiFailure
+            raise kind(f"{log.client}: {error}" + f" {client.how_to_log_in}" * about_login)
         self._check(replied=True)
         if error:
             raise error
@@ -107,7 +109,14 @@ class Dialogue:
         events = [event for line in lines if (event := self.log.feed(self._redact(line)))]
         for event in filter(self.log.worth_keeping, events):
             self._session.log("client", data=event)
+        self.report_requests()
         return bool(events)
+
+    def report_requests(self) -> None:
+        """As they come, so that a session that is killed has its spending on record."""
+        for request in self.log.requests[self._reported :]:
+            self._session.add_step(request.usage, model=request.model)
+            self._reported += 1
 
     def _check(self, replied: bool) -> None:
         log, budget, bridge = self.log, self._session.budget, self._bridge
@@ -116,7 +125,7 @@ class Dialogue:
             raise bridge.failure
         if bridge and replied and not offered and bridge.listings == self._listings_before:
             raise DeadServer(f"{log.client} went on without fetching the graph's tools")
-        if log.request_count > budget.max_turns:
+        if len(log.requests) > budget.max_turns:
             raise BudgetSpent(f"no answer within max-turns = {budget.max_turns}")
         if log.token_count > budget.max_tokens:
             raise BudgetSpent(f"the session passed max-tokens = {budget.max_tokens}")

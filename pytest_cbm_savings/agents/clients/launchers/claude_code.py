@@ -80,7 +80,7 @@ class Launcher(Client):
             ),
             *("--no-session-persistence", "--permission-mode", "dontAsk"),
             *("--max-turns", str(self.budget.max_turns), "--system-prompt-file", str(place / "system.md")),
-            *("--tools", "" if server else ",".join(self.tools.files)),
+            *("--tools", ",".join(self.tools.files) if session.has_file_tools else ""),
         ]
         if server:
             servers = {"mcpServers": {SERVER: {"command": server[0], "args": server[1:]}}}
@@ -115,7 +115,10 @@ class Launcher(Client):
             raise DeadServer(f"{log.client} says that the graph's server is {status}")
         if servers:
             raise IsolationBreach(f"{log.client} has other MCP servers: {some(sorted(map(str, servers)))}")
-        due = [self.tools.graph_prefix * graph + tool.name for tool in session.tools]
+        due = [
+            self.tools.graph_prefix * (graph and t.name in session.graph_tools) + t.name
+            for t in session.tools
+        ]
         if missing := [name for name in due if name not in log.start.get("tools", [])]:
             raise (DeadServer if graph else ClientFailure)(f"{log.client} does not offer {some(missing)}")
         return graph

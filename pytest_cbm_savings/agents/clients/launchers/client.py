@@ -155,6 +155,11 @@ class Client(ABC):
     def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
         """`server` is the command that reaches the graph. `place` has the system prompt in `system.md`."""
 
+    def allowed(self, session: Session) -> list[str]:
+        """The session's tools, with a pattern for the graph's."""
+        graph = [f"{self.tools.graph_prefix}*"] * (session.condition == "graph")
+        return graph + list(self.tools.files) * session.has_file_tools
+
     def resuming(self, session_id: str) -> Sequence[str]:
         return ()
 

@@ -132,7 +132,7 @@ class Launcher(Client):
             **self._config,
             **_ISOLATION,
             "model_instructions_file": str(place / "system.md"),
-            "features": dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": not server},
+            "features": dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": session.has_file_tools},
             "shell_environment_policy": {"inherit": "core", "set": shell},
         }
         for name, provider in self._config.get("model_providers", {}).items():

@@ -70,7 +70,7 @@ class Launcher(Client):
             "general": {"enableAutoUpdate": False, "maxAttempts": min(self.budget.retries + 1, 10)},
             # Loop detection drops a billed reply from the statistics.
             "model": {"maxSessionTurns": self.budget.max_turns, "disableLoopDetection": True},
-            "tools": {"core": [f"mcp_{SERVER}_*"] if server else self.tools.files},
+            "tools": {"core": self.allowed(session)},
         }
         if server:
             timeout = round(1000 * self.budget.request_timeout)

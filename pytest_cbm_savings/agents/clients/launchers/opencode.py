@@ -93,12 +93,11 @@ class Launcher(Client):
         }
 
     def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
-        allowed = [f"{SERVER}_*"] if server else self.tools.files
         agent = {
             "mode": "primary",
             # Inline, the client would expand any {file:...} in the user's prompt.
             "prompt": f"{{file:{place / 'system.md'}}}",
-            "permission": {"*": "deny"} | dict.fromkeys(allowed, "allow"),
+            "permission": {"*": "deny"} | dict.fromkeys(self.allowed(session), "allow"),
         }
         config = self._config | _ISOLATION | {"agent": {_AGENT: agent}}
         if server:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ....errors import ClientFailure
 from ....records import Usage, Window
-from .codex_scripts import Script, inner_calls
+from .codex_scripts import inner_calls
 from .codex_trace import Trace, full_name, parsed
 from .log import Event, Log, api_error, number, text_of
 from .turns import Call, Parts, Turn, tokens, unpriced, windows
@@ -29,7 +29,7 @@ class Reader(Log):
         self._printed: list[Turn] = []
         self._running_total: Usage | None = None
         self._turns: dict[str, Turn] = {}
-        self._scripts: dict[str, list[Script]] = {}
+        self._scripts: dict[str, list[Call]] = {}
         self._items: dict[str, Call] = {}
         self._trace = Trace()
         self._turn_id = ""
@@ -114,7 +114,7 @@ class Reader(Log):
         self.open_call(payload.get("call_id", ""), call)
         self._delegated |= name.endswith(_SUBAGENTS)
         if name == "exec":
-            self._scripts.setdefault(self._turn_id, []).append(Script(call))
+            self._scripts.setdefault(self._turn_id, []).append(call)
         elif "call_id" not in payload:  # the provider ran it
             call.status = "ran"
 
@@ -141,7 +141,7 @@ class Reader(Log):
             self._items[item["id"]] = call
             # A slow command can end in a later turn than its script.
             for script in self._scripts.get(self._turn_id, [])[-1:]:
-                script.reported.append(call)
+                script.inner.append(call)
 
     def fill_in_commands(self, trace_root: Path) -> None:
         try:
@@ -166,7 +166,7 @@ class Reader(Log):
                 turn.every_call = False
             turn.every_call &= not self._delegated
             # A reply without usage leaves no record.
-            counted = turn.requests and self.request_count >= self._trace.replies
+            counted = turn.requests and len(self.requests) >= self._trace.replies
             if (turn.ended or self.stopped) and counted and not self._delegated:
                 turn.total_the_requests()
         if not self.turns:
@@ -184,7 +184,7 @@ class Reader(Log):
     def windows(self, parts: Parts = unpriced) -> dict[Window, Usage]:
         found = windows(self.turns, parts)
         printed_to_the_end = self._printed and self._printed[-1].ended and not self._delegated
-        if not self.request_count and self._running_total and printed_to_the_end:
+        if not self.requests and self._running_total and printed_to_the_end:
             counts = vars(self._running_total) | {"tool_calls": found["full_session"].tool_calls}
             found["full_session"] = Usage(**counts)
         return found

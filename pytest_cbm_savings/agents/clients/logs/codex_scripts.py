@@ -6,7 +6,6 @@ The session file reports most of them, but not a command that the sandbox refuse
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from .turns import Call
 
@@ -16,24 +15,18 @@ _TOOLS = re.compile(r"\btools\b")
 _MAY_SKIP_OR_REPEAT = re.compile(r"=>|[?`/]|&&|\|\||\b(?:if|for|while|do|switch|try|function|return|exit)\b")
 
 
-@dataclass
-class Script:
-    call: Call
-    reported: list[Call] = field(default_factory=list)
-
-
-def inner_calls(scripts: Sequence[Script]) -> list[Call] | None:
+def inner_calls(scripts: Sequence[Call]) -> list[Call] | None:
     """`None` if a script may have made a call that left no record."""
     calls: list[Call] = []
     for script in scripts:
         if (unreported := _unreported(script)) is None:
             return None
-        calls += script.reported + [Call(name, None) for name in unreported]
+        calls += script.inner + [Call(name, None) for name in unreported]
     return calls
 
 
-def _unreported(script: Script) -> list[str] | None:
-    code = _STRING.sub('""', str(script.call.arguments))
+def _unreported(script: Call) -> list[str] | None:
+    code = _STRING.sub('""', str(script.arguments))
     written = _CALL.findall(code)
     if len(written) != len(_TOOLS.findall(code)):
         return None
@@ -41,5 +34,5 @@ def _unreported(script: Script) -> list[str] | None:
         return []
     if _MAY_SKIP_OR_REPEAT.search(code):
         return None
-    missing = list((Counter(written) - Counter(call.name for call in script.reported)).elements())
-    return missing if not missing or script.call.output.startswith("Script completed") else None
+    missing = list((Counter(written) - Counter(call.name for call in script.inner)).elements())
+    return missing if not missing or script.output.startswith("Script completed") else None

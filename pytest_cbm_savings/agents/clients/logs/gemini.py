@@ -1,5 +1,6 @@
 """Gemini CLI's stream-json, and its chat file, which alone shows each request."""
 
+import json
 from dataclasses import replace
 
 from ....errors import BudgetSpent
@@ -17,7 +18,7 @@ class Reader(Log):
 
     def __init__(self, version: str | None = None) -> None:
         super().__init__(version)
-        self._replies: set[str] = set()
+        self._replies: dict[str, list[Call]] = {}
         self._unmetered: dict[str, Turn] = {}
         self._looped: list[Turn] = []
 
@@ -45,8 +46,14 @@ class Reader(Log):
             case "user" if text_of(event.get("content")).startswith("System: Potential loop detected"):
                 self._looped.append(self.turn)
             # The chat file repeats a reply whenever one of its calls moves on.
-            case "gemini" if event["id"] not in self._replies:
-                self._reply(event)
+            case "gemini":
+                if event["id"] not in self._replies:
+                    self._reply(event)
+                # The stream shows a result as a person sees it, and this as the model does.
+                self._replies.get(event["id"], [])[:] = [
+                    Call(call["name"], None, "ran", json.dumps(call.get("result"), ensure_ascii=False))
+                    for call in event.get("toolCalls") or ()
+                ]
 
     def finish(self) -> None:
         for turn in self._unmetered.values():
@@ -65,7 +72,7 @@ class Reader(Log):
 
     def _reply(self, event: Event) -> None:
         if event.get("tokens"):
-            self._replies.add(event["id"])
+            self._replies[event["id"]] = self.asked_for = []
             turn = self._unmetered.pop(event["id"], self.turn)
             self.add_request(turn, event.get("model"), _usage(event["tokens"], "input", "output", "total"))
         # An empty reply has no model. Nor has a message that the client made up, but that has content.

@@ -25,7 +25,9 @@ class Log(ABC):
         self.session_id: str | None = None
         self.turns: list[Turn] = []
         self.open_calls: dict[str, Call] = {}
-        self.request_count = 0
+        self.requests: list[Request] = []
+        # Clients print a reply's calls before its usage.
+        self.asked_for: list[Call] = []
         self.token_count = 0
         self.longest_request = 0
         # What the client says while it waits to try a request again.
@@ -94,11 +96,13 @@ class Log(ABC):
     def open_call(self, key: str, call: Call) -> None:
         """A key only finds the call's result. Some servers use the same ones in every reply."""
         self.turn.calls.append(call)
+        self.asked_for.append(call)
         self.open_calls[key] = call
 
     def add_request(self, turn: Turn, model: str | None, usage: Usage) -> None:
-        turn.requests.append(Request(model, usage))
-        self.request_count += 1
+        self.requests.append(Request(model, usage, self.asked_for))
+        turn.requests.append(self.requests[-1])
+        self.asked_for = []
         self.token_count += usage.total_tokens or 0
         self.longest_request = max(self.longest_request, usage.input_tokens or 0)
         self.trouble = None

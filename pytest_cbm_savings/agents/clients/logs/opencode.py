@@ -50,7 +50,7 @@ class Reader(Log):
             call.status = "refused"
         elif state["status"] != "completed":
             call.status = "failed"
-        self.turn.calls.append(call)
+        self.open_call("", call)
         if call.name == "task" and call.status != "refused":
             self.turn.every_call, self._delegated = False, True
 

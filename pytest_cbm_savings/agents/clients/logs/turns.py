@@ -18,12 +18,16 @@ class Call:
     arguments: Any
     status: Literal["open", "ran", "failed", "refused"] = "open"
     output: str = ""
+    # The calls that this one made in turn, if it is a script.
+    inner: list["Call"] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Request:
     model: str | None
     usage: Usage
+    # What its reply asked for.
+    calls: list[Call] = field(default_factory=list)
 
 
 @dataclass

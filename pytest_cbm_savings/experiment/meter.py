@@ -1,0 +1,96 @@
+"""What a run has spent and scored so far, and whether that is a reason to stop."""
+
+from dataclasses import dataclass
+
+from ..errors import ApiFailure
+from ..records import Manifest, Pair, PairKey, Usage
+from ..spec.settings import Settings
+
+# Past this, the provider is down or refuses everything, and each further pair would only waste its start.
+MAX_FAILURES_IN_A_ROW = 10
+# Scores are summed in millionths, which is exact.
+_ONE = 10**6
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` leaves out the `earlier` pairs, which a resumed run found finished."""
+
+    done: int
+    earlier: int
+    planned: int
+    tokens: int | None
+    cost: float | None
+
+
+class Meter:
+    def __init__(self, manifest: Manifest, settings: Settings) -> None:
+        self._settings = settings
+        self._gates = manifest.gates
+        self._planned = len(manifest.pairs)
+        self._most = self._planned + len(manifest.elsewhere) * bool(manifest.shard)
+        self._spent: dict[str, tuple[int, float]] = {}
+        self._tokens, self._cost = 0, 0.0
+        self._uncounted = self._unpriced = False
+        self._done: set[PairKey] = set()
+        self._earlier: set[PairKey] = set()
+        self._graded: set[PairKey] = set()
+        self._graph_points = self._points_lost = self._failures = 0
+
+    def note(self, pair: Pair, *, earlier: bool = False) -> None:
+        """Take in the latest state of one attempt."""
+        self._note_spending(pair)
+        key = (pair.question_id, pair.replicate)
+        if earlier:
+            if pair.settled:
+                self._earlier.add(key)
+        elif pair.finished and (pair.grader_error or not pair.awaits_judge):
+            self._done.add(key)
+            failed = pair.excluded is not None and pair.excluded.kind == ApiFailure.kind
+            self._failures = (self._failures + 1) * failed
+        if pair.counted and key not in self._graded:
+            graph, baseline = pair.graph.score, pair.baseline.score
+            if graph is not None and baseline is not None:
+                self._graded.add(key)
+                self._graph_points += round(graph * _ONE)
+                self._points_lost += round((baseline - graph) * _ONE)
+
+    def _note_spending(self, pair: Pair) -> None:
+        own = [session for session in pair.sessions.values() if not session.first_in]
+        uses = [(s.usage.get("full_session", Usage()), s.outcome == "answered") for s in own]
+        uses += [(p.usage, p.void is None) for p in (pair.judgement.passes if pair.judgement else ())]
+        self._uncounted |= any(whole and usage.total_tokens is None for usage, whole in uses)
+        self._unpriced |= any(whole and usage.cost_usd is None for usage, whole in uses)
+        tokens, cost = sum(u.total_tokens or 0 for u, _ in uses), sum(u.cost_usd or 0 for u, _ in uses)
+        before = self._spent.get(pair.run_id, (0, 0))
+        self._spent[pair.run_id] = (tokens, cost)
+        self._tokens += tokens - before[0]
+        self._cost += cost - before[1]
+
+    @property
+    def progress(self) -> Progress:
+        tokens, cost = None if self._uncounted else self._tokens, None if self._unpriced else self._cost
+        return Progress(len(self._done), len(self._earlier), self._planned, tokens, cost)
+
+    def reason_to_stop(self) -> str | None:
+        settings, progress = self._settings, self.progress
+        for name, cap, spent in (
+            ("max-run-tokens", settings.max_run_tokens, progress.tokens),
+            ("max-run-cost", settings.agent != "probe" and settings.max_run_cost, progress.cost),
+        ):
+            if cap and spent is None:
+                return f"{name} cannot be kept, since a session did not report that figure"
+            if cap and spent is not None and round(spent, 9) >= cap:
+                return f"it reached {name} = {cap:.15g}"
+        if self._failures >= MAX_FAILURES_IN_A_ROW:
+            return f"{MAX_FAILURES_IN_A_ROW} pairs in a row ended in an API failure"
+        return self._lost_gate() if settings.stop_early else None
+
+    def _lost_gate(self) -> str | None:
+        """At best, the graph scores 1 and the baseline 0 in every pair that has no grades yet."""
+        rest, whole = (self._most - len(self._graded)) * _ONE, self._most * _ONE
+        if (self._graph_points + rest) / whole < self._gates.get("min-graph-quality", 0):
+            return "no remaining result could pass min-graph-quality"
+        if (self._points_lost - rest) / whole > self._gates.get("max-quality-drop", 1):
+            return "no remaining result could pass max-quality-drop"
+        return None

@@ -1,0 +1,140 @@
+"""Prepares a run on the controller, and refuses bad input before anything is spent."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from ..agents.selection import instruction_files
+from ..analysis.gates import QUALITY_GATES, hopeless_gates
+from ..errors import InfrastructureError, InputError
+from ..records import CONDITIONS, ColdIndex, Manifest, Replacement, Sitting
+from ..spec.ground_truth import ground_truth_problems
+from ..spec.settings import Settings, unmeasured_gates
+from ..worktrees.frozen import PRIVATE_REPOSITORY, FrozenWorktrees
+from ..worktrees.origin import Origin
+from ..worktrees.private import PrivateRepository
+from ..worktrees.withholding import withheld_files
+from .bench import Bench, Client, agents_for
+from .clerk import Clerk
+from .destination import create_directory, refuse_changes, reopen
+from .graph import GraphSupply
+from .manifest import make_manifest, with_graph_of
+from .plan import Invocation, Plan
+from .providers import Cbm, Provider, provider_for
+from .reuse import Donor
+from .set_up import graph_condition, refuse_unsuitable
+
+
+async def prepare(
+    settings: Settings,
+    origin: Origin,
+    scratch: Path,
+    invocation: Invocation,
+    say: Callable[[str], None],
+    plan: Plan,
+    client: Client,
+    cleanup: AsyncExitStack,
+) -> Bench:
+    if problems := list(hopeless(settings, plan)):
+        raise InputError.listing(problems)
+    refuse_unsuitable(settings)
+    directory, earlier = reopen(Path(settings.resume), cleanup) if settings.resume else (None, None)
+    repository = PrivateRepository.create(origin, scratch / PRIVATE_REPOSITORY)
+    cleanup.callback(repository.close)
+    withheld = withheld_files(repository, settings.withhold, instruction_files(settings))
+    frozen = FrozenWorktrees(scratch, repository, origin.info.name, withheld, settings.writable)
+    if problems := ground_truth_problems(plan.declared, frozen):
+        raise InputError.listing(problems)
+    provider = provider_for(settings, frozen, scratch)
+    measurement = None
+    # One shard measures for all.
+    if (
+        (settings.latency or settings.soak)
+        and isinstance(provider, Cbm)
+        and (settings.shard or "1/")[:2] == "1/"
+    ):
+        from ..performance.measurement import Measurement
+
+        measurement = Measurement(settings, provider.binary, frozen, provider.symbols)
+    agent, judge = await agents_for(settings, plan, client, frozen, cleanup)
+    manifest = make_manifest(settings, plan, origin.info, withheld, agent, judge)
+    manifest = replace(manifest, command=invocation.command, started_in=invocation.directory)
+    cannot_resume = f"{settings.resume} cannot be resumed"
+    if earlier:
+        refuse_changes(earlier, with_graph_of(earlier, manifest), cannot_resume)
+    donor = Donor(Path(settings.reuse_baseline), manifest) if settings.reuse_baseline else None
+    await freeze(frozen)
+
+    if not directory:
+        directory = create_directory(settings, origin)
+        cleanup.enter_context(directory.in_use())
+    indexes: list[ColdIndex] = []
+    graphs = GraphSupply(provider, frozen, indexes.append)
+    cleanup.push_async_callback(graphs.close)
+    retired: list[Replacement] = []
+    frozen.on_replacement = retired.append
+    try:
+        manifest = await with_graph(manifest, settings, provider, graphs)
+    except InfrastructureError as error:
+        for index in indexes:
+            directory.write_cold_index(index)
+        raise InputError(
+            f"Nothing was measured. {error.kind.capitalize()}: {error}\n"
+            f"The raw outputs are in {directory.path / 'indexes'}"
+        ) from error
+    if earlier:
+        refuse_changes(earlier, manifest, cannot_resume)
+        directory.write_sitting(Sitting(manifest.created, manifest.machine, resumed=True))
+    clerk = Clerk(directory, earlier or manifest, settings, donor)
+    graphs.keep, frozen.on_replacement = clerk.write_cold_index, clerk.write_replacement
+    for index in indexes:
+        clerk.write_cold_index(index)
+    for replacement in retired:
+        clerk.write_replacement(replacement)
+    cleanup.callback(directory.release_reserve)
+    directory.begin(None if earlier else manifest)
+    # Before any agent session, so that neither slows the other.
+    if measurement and not (directory.path / "performance.json").exists():
+        await measurement.run(directory.path, say)
+    return Bench(earlier or manifest, clerk, frozen, graphs, agent, judge)
+
+
+def hopeless(settings: Settings, plan: Plan) -> Iterator[str]:
+    """What no outcome of this plan could satisfy."""
+    pairs = [*plan.pairs, *plan.elsewhere * bool(settings.shard)]
+    questions = len({question for question, _ in pairs})
+    for name, why in hopeless_gates(settings.gates, settings.gate_on == "bound", questions, len(pairs)):
+        # The probe spends nothing, so a few of its pairs may be tried under the table's min-pairs.
+        if (name, settings.agent) != ("min-pairs", "probe"):
+            yield f"The gate {name} = {settings.gates[name]:g} could never pass: {why}."
+    for name, needed in unmeasured_gates(settings, savings=True).items():
+        yield f"The gate {name} could never pass: it needs {needed}, which this run does not measure."
+    if settings.stop_early and settings.gates.keys().isdisjoint(QUALITY_GATES):
+        yield f"{settings.places['stop-early']}: stop-early needs the gate {' or '.join(QUALITY_GATES)}."
+
+
+async def freeze(frozen: FrozenWorktrees) -> None:
+    for condition in CONDITIONS:
+        slot = await frozen.current(condition)
+        if condition == CONDITIONS[0]:
+            await asyncio.to_thread(slot.worktree.refuse_lfs)
+        if fault := await frozen.fault(slot):
+            raise InputError(
+                f"A new checkout of {frozen.repository.sha[:7]} is not clean ({fault}). Its files may "
+                "disagree with .gitattributes, or differ only in letter case. Mend them, or withhold them."
+            )
+
+
+async def with_graph(
+    manifest: Manifest, settings: Settings, provider: Provider, graphs: GraphSupply
+) -> Manifest:
+    """The controls that only the server, once it has its index, can state."""
+    graph = await graphs.fresh()
+    if graph.failure:
+        raise graph.failure
+    async with graph.server.connection() as connection:
+        cbm, offered = provider.info(graph.preflight, connection.version), await connection.tools()
+    condition = graph_condition(settings, cbm.project, offered, manifest.conditions["baseline"])
+    return replace(manifest, cbm=cbm, conditions={"graph": condition, **manifest.conditions})

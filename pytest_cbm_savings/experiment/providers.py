@@ -1,0 +1,113 @@
+"""What serves the graph condition: CBM, or another MCP server."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..cbm.binary import Binary, find_command, identify
+from ..cbm.pool import Pool
+from ..cbm.preflight import Findings, Preflight, Subject
+from ..cbm.rival import RivalPreflight, RivalServer, refuse_if_missing
+from ..cbm.server import PrivateServer, tuning
+from ..cbm.symbols import symbols_for
+from ..records import CbmInfo, Symbol
+from ..redaction import Redactor
+from ..spec.servers import Server
+from ..spec.settings import Settings
+from ..worktrees.frozen import FrozenWorktrees, Slot
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One preflight. `run` is told whether the index is cold, and fills `findings` even if it fails."""
+
+    server: Pool
+    findings: Findings
+    run: Callable[[bool], Coroutine[Any, Any, None]]
+
+
+class Provider(Protocol):
+    """Each graph worktree has a server of its own, since a project that is reused keeps its old root."""
+
+    @property
+    def servers(self) -> dict[int, Any]: ...
+
+    def begin(self, slot: Slot) -> Pass: ...
+
+    def info(self, findings: Findings, version: str) -> CbmInfo:
+        """`version` is what the server said when it was connected."""
+
+
+def provider_for(
+    settings: Settings, frozen: FrozenWorktrees, scratch: Path, known: Sequence[Symbol] = ()
+) -> "Cbm | Rival":
+    """`known` symbols are those that an earlier preflight of this run confirmed."""
+    if settings.server:
+        return Rival(settings.server, settings.index_timeout)
+    return Cbm(settings, identify(find_command(settings.binary), scratch), frozen, known)
+
+
+class Cbm:
+    def __init__(
+        self, settings: Settings, binary: Binary, frozen: FrozenWorktrees, known: Sequence[Symbol]
+    ) -> None:
+        self.binary = binary
+        self.servers: dict[int, PrivateServer] = {}
+        self.symbols = tuple(known or symbols_for(settings, frozen.source, binary.stand_in))
+        self._candidates = not (known or settings.symbols)
+        self._settings = settings
+        self._frozen = frozen
+
+    def begin(self, slot: Slot) -> Pass:
+        if not (server := self.servers.get(slot.number)):
+            server = self.servers[slot.number] = PrivateServer(self.binary, slot.home, tuning(self._settings))
+        preflight = Preflight(Subject.of(self._settings, self._frozen, slot), server.cache)
+
+        async def run(cold: bool) -> None:
+            if cold:
+                await asyncio.to_thread(server.set_up)
+            async with server.connection() as connection:
+                await preflight.run(connection, self.symbols, candidates=self._candidates)
+            self.symbols, self._candidates = tuple(preflight.confirmed), False
+
+        return Pass(server, preflight, run)
+
+    def info(self, findings: Findings, version: str) -> CbmInfo:
+        return CbmInfo(
+            self.binary.version,
+            self.binary.stand_in,
+            self._settings.mode,
+            findings.project,
+            tuning(self._settings),
+            tuple(sorted({".cbmignore", ".codebase-memory.json"} & self._frozen.source.files)),
+            self.symbols,
+            findings.skipped_files,
+        )
+
+
+class Rival:
+    def __init__(self, server: Server, index_timeout: float) -> None:
+        refuse_if_missing(server)
+        self.servers: dict[int, RivalServer] = {}
+        self._server = server
+        self._index_timeout = index_timeout
+
+    def begin(self, slot: Slot) -> Pass:
+        if not (server := self.servers.get(slot.number)):
+            server = self.servers[slot.number] = RivalServer(self._server, slot.home, slot.path)
+        preflight = RivalPreflight(server)
+
+        async def run(cold: bool) -> None:
+            if cold:
+                await preflight.index(self._index_timeout)
+            if cold or self._server.check:
+                async with server.connection() as connection:
+                    await preflight.check(connection)
+
+        return Pass(server, preflight, run)
+
+    def info(self, findings: Findings, version: str) -> CbmInfo:
+        set_up = Redactor().value(self._server.set_up)
+        return CbmInfo(version, False, "N/A", findings.project, {}, (), (), 0, self._server.name, set_up)

@@ -1,0 +1,43 @@
+"""Baseline sessions from an earlier run. Each serves only the same replicate of the same question."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..analysis.controls import baseline_controls, worded
+from ..errors import InputError
+from ..records import Manifest, PairKey, SessionRecord
+from ..store.directory import RunDirectory
+from .attempts import sound_sessions
+
+
+class Donor:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self._directory = RunDirectory(path)
+        self._manifest = earlier = self._directory.read_manifest()
+        if changed := baseline_controls(earlier, manifest):
+            raise InputError.listing(
+                [
+                    f"The baseline of {path} cannot be reused, since these controls differ:",
+                    *map(worded, changed),
+                ]
+            )
+        asked, probe = {question.id: question for question in earlier.questions}, manifest.agent.probe
+        self._questions = {
+            question.id
+            for question in manifest.questions
+            if (old := asked.get(question.id))
+            and (old.question, probe and old.target) == (question.question, probe and question.target)
+        }
+        self._same_prices = earlier.agent.price_source == manifest.agent.price_source
+        if not any(self.session((pair.question_id, pair.replicate)) for pair in manifest.pairs):
+            raise InputError(f"{path} has no finished baseline session for a question with this id and text.")
+
+    def session(self, key: PairKey) -> tuple[SessionRecord, Path] | None:
+        """With its transcript."""
+        attempts = list(self._directory.attempts(self._manifest, *key)) if key[0] in self._questions else []
+        if not (found := attempts and sound_sessions(self._manifest, attempts[-1]).get("baseline")):
+            return None
+        if not self._same_prices:
+            unpriced = {w: replace(u, cost_usd=None, uncached_cost_usd=None) for w, u in found.usage.items()}
+            found = replace(found, usage=unpriced)
+        return replace(found, reused=True), self._directory.transcript_path(attempts[-1].run_id, "baseline")

@@ -1,0 +1,35 @@
+"""The command that repeats a run: what was typed, with the commit in place of its name."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pytest
+
+from ..experiment.plan import Invocation
+from ..options import OPTIONS
+from ..redaction import Redactor
+from ..worktrees.origin import Origin
+
+_OF_THIS_RUN_ALONE = ("out", "resume")
+
+
+def invocation_of(config: pytest.Config, options: Mapping[str, Any], origin: Origin) -> Invocation:
+    """`options` also has those that came from `addopts` or the environment."""
+    words = ["pytest", *_foreign(list(map(str, config.invocation_params.args)))]
+    for name, value in ({"sha": None} | dict(options) | {"sha": origin.info.sha}).items():
+        if name not in _OF_THIS_RUN_ALONE:
+            values = value if isinstance(value, list) else [value]
+            words += [f"--cbm-{name}" + f"={each}" * (each is not True) for each in values]
+    cwd = config.invocation_params.dir.resolve()
+    directory = str(cwd.relative_to(origin.root)) if cwd.is_relative_to(origin.root) else "."
+    return Invocation(tuple(map(Redactor().text, words)), directory)
+
+
+def _foreign(arguments: list[str]) -> Iterator[str]:
+    words = iter(arguments)
+    for word in words:
+        name, joined, _ = word.removeprefix("--cbm-").partition("=")
+        if not (word.startswith("--cbm-") and name in OPTIONS):
+            yield word
+        elif not joined and OPTIONS[name][1] is not bool:
+            next(words, None)

@@ -1,0 +1,59 @@
+"""What a killed run had paid for but not yet put into `pair.json`. Transcripts have it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+
+from ..records import JudgePass, Pair, SessionRecord, Usage, added_up
+from .transcript import events_in
+
+KILLED = "the run was killed during this session"
+
+
+def recovered(pair: Pair, transcript: Callable[[str], Path]) -> Pair:
+    if not pair.finished:
+        unrecorded = (side for side in pair.order if side not in pair.sessions and transcript(side).exists())
+        return replace(
+            pair, sessions=pair.sessions | {side: _session(transcript(side)) for side in unrecorded}
+        )
+    judgement = pair.judgement
+    if (
+        judgement
+        and pair.awaits_judge
+        and (path := transcript(f"judge-{len(judgement.passes) + 1}")).exists()
+    ):
+        session = _session(path)
+        lost = JudgePass((), session.usage.get("full_session", Usage()), session.models, void=KILLED)
+        return replace(pair, judgement=replace(judgement, passes=(*judgement.passes, lost)))
+    return pair
+
+
+def _session(path: Path) -> SessionRecord:
+    replies: list[Usage] = []
+    calls: int | None = 0
+    for event in events_in(path):
+        match event:
+            case {"event": "end", "usage": _}:
+                return msgspec.convert(event, SessionRecord)
+            case {"event": "reply", "usage": dict(usage)}:
+                replies.append(msgspec.convert(usage, Usage))
+            # A coding agent's calls are counted only when its session ends.
+            case {"event": "client_started"}:
+                calls = None
+            case {"event": "tool_call"} if calls is not None:
+                calls += 1
+    if not replies:
+        return SessionRecord("failed", detail=KILLED)
+    return SessionRecord("failed", "", KILLED, {"full_session": replace(added_up(replies), tool_calls=calls)})
+
+
+def each_session_once(attempts: list[Pair]) -> list[Pair]:
+    """A session that a later attempt took over is that one's, so that no sum has it twice."""
+    for at, (pair, later) in enumerate(pairwise(attempts[:])):
+        taken = {side for side, session in later.sessions.items() if session.first_in and not session.reused}
+        own = {side: s for side, s in pair.sessions.items() if side not in taken and not s.reused}
+        attempts[at] = replace(pair, sessions=own)
+    return attempts
