@@ -58,6 +58,12 @@ def argparse_keywords(name: str) -> dict[str, Any]:
     return {"metavar": metavar, "help": text} | ({"action": "append"} if kind is list else {"type": kind})
 
 
+def as_arguments(options: dict[str, Any]) -> list[str]:
+    """As pytest takes them."""
+    listed = {name: value if isinstance(value, list) else [value] for name, value in options.items()}
+    return [f"--cbm-{name}" + f"={each}" * (each is not True) for name in listed for each in listed[name]]
+
+
 def find_pyproject(start: Path) -> Path | None:
     """The nearest `pyproject.toml` that has our table, looking up as far as the top of the repository."""
     for directory in (start, *start.parents):

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..records import AgentInfo, ToolResult
 from ..redaction import public_url
 from ..spec.settings import Settings
-from .api import post, unreadable
+from .api import check_key, post, unreadable
 from .protocol import Reply, ToolCall
 from .session import Session
 from .usage import anthropic_usage
@@ -36,6 +36,9 @@ class AnthropicModel:
 
     def converse(self, session: Session) -> "_Conversation":
         return _Conversation(self, session)
+
+    async def check(self) -> str:
+        return await check_key(anthropic, self.client, "/v1/models", "ANTHROPIC")
 
     async def close(self) -> None:
         await self.client.close()

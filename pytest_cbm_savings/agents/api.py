@@ -9,11 +9,13 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from ..errors import ApiFailure, ContextOverflow, Denied
+from ..errors import ApiFailure, ContextOverflow, Denied, InputError
+from ..redaction import public_url
 from .session import Session
 from .usage import count
 
 _LONGEST_WAIT = 120
+_CHECK_TIMEOUT = 20
 # A 403 can also be moderation, which is about one request.
 _DENIAL = re.compile(
     r"^40[124] |^403 (?!.*(?:flagged|moderat))|insufficient_quota|credit balance|api.key", re.I
@@ -65,3 +67,20 @@ async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, objec
 
 def unreadable(reply: object) -> ApiFailure:
     return ApiFailure(f"the reply has an unknown shape: {reply}")
+
+
+async def check_key(sdk: ModuleType, client: Any, path: str, variables: str) -> str:
+    """Listing the models is free. `variables` begins the names of those that hold the key and the address."""
+    address = public_url(str(client.base_url))
+    try:
+        await client.get(path, cast_to=object, options={"timeout": _CHECK_TIMEOUT})
+    except sdk.APIConnectionError as error:
+        raise InputError(f"{address} cannot be reached: {error} Check {variables}_BASE_URL.") from error
+    except (sdk.APIStatusError, ValueError) as error:
+        # A key that may ask but not list is refused with 403, or with a word about its scopes.
+        if getattr(error, "status_code", None) == 401 and "scope" not in str(error):
+            raise InputError(
+                f"{address} refuses the key. Set {variables}_API_KEY to one that works."
+            ) from error
+        return f"{address} answers, but does not list its models, so the key is untested."
+    return f"{address} accepts the key."

@@ -20,14 +20,14 @@ class LoopAgent:
 
     def __init__(self, model: Model, priced: Pricing = lambda usage, _: usage) -> None:
         self.info = model.info
-        self._model = model
+        self.model = model
         self._priced = priced
 
     async def run(self, session: Session) -> str:
-        return await _Loop(session, self._model, self._priced).run()
+        return await _Loop(session, self.model, self._priced).run()
 
     async def close(self) -> None:
-        await self._model.close()
+        await self.model.close()
 
 
 class _Loop:

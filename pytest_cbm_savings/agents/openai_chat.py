@@ -12,7 +12,7 @@ from ..errors import ApiFailure, InputError
 from ..records import AgentInfo, ToolResult
 from ..redaction import public_url
 from ..spec.settings import Settings
-from .api import post, unreadable
+from .api import check_key, post, unreadable
 from .protocol import Reply, ToolCall
 from .session import Session
 from .usage import openai_usage
@@ -40,6 +40,9 @@ class OpenAIModel:
 
     def converse(self, session: Session) -> "_Conversation":
         return _Conversation(self, session)
+
+    async def check(self) -> str:
+        return await check_key(openai, self.client, "/models", "OPENAI")
 
     async def close(self) -> None:
         await self.client.close()

@@ -52,4 +52,7 @@ class Model(Protocol):
 
     def converse(self, session: Session) -> Conversation: ...
 
+    async def check(self) -> str:
+        """What could be confirmed without spending. It raises on a fault."""
+
     async def close(self) -> None: ...

@@ -1,10 +1,11 @@
 """Two runs, A and B, paired by question. Each question counts once, with the mean of its replicates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import fsum
 from statistics import fmean
 
-from ..records import CONDITIONS, Condition, Run
+from ..records import Condition, Manifest, Pair, Provenance, Run, SessionRecord
 from .controls import Control, differing_controls
 from .gates import Gate, Reading, drop_in, gate_on, ungraded
 from .intervals import Interval, ratio_change_interval
@@ -50,6 +51,8 @@ class Changes:
     left_out: dict[str, str]
     # In A and in B.
     without_graph_calls: list[int]
+    # The questions whose baseline is one sample in both runs, and so in no change of the baseline.
+    shared_baselines: int
     measures: dict[str, MeasureChange]
     quality: dict[Condition, Change]
     gates: list[Gate]
@@ -59,8 +62,16 @@ def compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> 
     left_out = _left_out(a, b)
     pairs = [[p for p in run.pairs if p.counted and p.question_id not in left_out] for run in (a, b)]
     questions = len({pair.question_id for pair in pairs[0]})
-    measures = {name: _measure(*(counts_of(p, "full_session", name) for p in pairs)) for name in MEASURES}
-    quality = {condition: _quality(*(scores_of(p, condition) for p in pairs)) for condition in CONDITIONS}
+    shared = _shared_baselines((a.manifest, b.manifest), pairs)
+    measures = {
+        name: _measure(_pooled(shared, name), *(counts_of(p, "full_session", name) for p in pairs))
+        for name in MEASURES
+    }
+    apart = [[pair for pair in side if pair.question_id not in shared] for side in pairs]
+    quality: dict[Condition, Change] = {
+        "graph": _quality(*(scores_of(side, "graph") for side in pairs)),
+        "baseline": _quality(*(scores_of(side, "baseline") for side in apart)),
+    }
     incomplete = _incomplete("A", summarise(a)) or _incomplete("B", summarise(b))
 
     def reading(name: str) -> Reading:
@@ -87,6 +98,7 @@ def compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> 
         controls=differing_controls(a.manifest, b.manifest),
         left_out=left_out,
         without_graph_calls=[sum(pair.graph.graph_calls == 0 for pair in side) for side in pairs],
+        shared_baselines=len(shared),
         measures=measures,
         quality=quality,
         gates=[gate_on(name, threshold, reading(name), on_bound) for name, threshold in thresholds.items()],
@@ -113,23 +125,60 @@ def _left_out(a: Run, b: Run) -> dict[str, str]:
     return dict(sorted((found | dict.fromkeys(reworded, "its text differs")).items()))
 
 
-def _measure(a: Counts, b: Counts) -> MeasureChange:
+def _shared_baselines(
+    manifests: Sequence[Manifest], pairs: Sequence[list[Pair]]
+) -> dict[str, list[SessionRecord]]:
+    """Each question that shares a baseline session, with all of its baseline sessions, once each."""
+    a, b = (
+        {
+            (
+                p.question_id,
+                p.baseline.first_in or Provenance(manifest.identity, manifest.created, p.run_id),
+            ): p.baseline
+            for p in side
+        }
+        for manifest, side in zip(manifests, pairs, strict=True)
+    )
+    shared: dict[str, list[SessionRecord]] = {
+        key[0]: [] for key in a.keys() & b.keys() if a[key].reused or b[key].reused
+    }
+    for (question, _), session in (a | b).items():
+        shared.get(question, []).append(session)
+    return shared
+
+
+def _pooled(shared: Mapping[str, list[SessionRecord]], measure: str) -> dict[str, list[float]]:
+    def counts(sessions: list[SessionRecord]) -> list[float]:
+        found = (getattr(session.usage.get("full_session"), MEASURES[measure], None) for session in sessions)
+        return [count for count in found if count is not None]
+
+    return {question: counts(sessions) for question, sessions in shared.items()}
+
+
+def _measure(pooled: Mapping[str, list[float]], a: Counts, b: Counts) -> MeasureChange:
     shared = sorted(a.keys() & b.keys())
     before, after = (
-        [(fmean(baseline for baseline, _ in side[q]), fmean(graph for _, graph in side[q])) for q in shared]
+        [
+            (
+                fmean(pooled.get(q) or [baseline for baseline, _ in side[q]]),
+                fmean(graph for _, graph in side[q]),
+            )
+            for q in shared
+        ]
         for side in (a, b)
     )
     # With B in the place of the baseline, each ratio is B / A.
-    baseline, graph = (
-        Comparison.of({q: [(new[at], old[at])] for q, old, new in zip(shared, before, after, strict=True)})
-        for at in (0, 1)
+    rows = list(zip(shared, before, after, strict=True))
+    baseline = Comparison.of({q: [(new[0], old[0])] for q, old, new in rows if q not in pooled})
+    graph = Comparison.of({q: [(new[1], old[1])] for q, old, new in rows})
+    ratio_a, ratio_b = (
+        fsum(mean for mean, _ in means) / total if total else None
+        for means, total in ((before, graph.graph), (after, graph.baseline))
     )
-    ratio_a = baseline.graph / graph.graph if baseline.graph is not None and graph.graph else None
-    ratio_b = baseline.baseline / graph.baseline if baseline.baseline is not None and graph.baseline else None
     interval = ratio_change_interval([[pair] for pair in before], [[pair] for pair in after])
     return MeasureChange(
         _relative(len(shared), graph.graph, graph.baseline, graph.ratio_interval),
-        _relative(len(shared), baseline.graph, baseline.baseline, baseline.ratio_interval),
+        _relative(baseline.questions, baseline.graph, baseline.baseline, baseline.ratio_interval),
         _relative(len(shared), ratio_a, ratio_b, interval),
     )
 

@@ -44,7 +44,10 @@ def chosen_symbols(source: Source, python_only: bool) -> list[Symbol]:
     )
     symbols: list[Symbol] = []
     for path in paths:
-        found = [(not top_level, name) for name, top_level in definitions_in(source.text(path), path)]
+        # A name with a capital is most often a class, which has no calls to trace.
+        found = [
+            ((not top, name[0].isupper()), name) for name, top in definitions_in(source.text(path), path)
+        ]
         if found:
             symbols.append(Symbol(min(found, key=lambda entry: entry[0])[1], path))
         if len(symbols) == MAX_CANDIDATES:

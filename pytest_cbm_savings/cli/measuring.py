@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..options import OPTIONS, argparse_keywords, find_pyproject
@@ -32,11 +32,15 @@ def without_prefix() -> Iterator[None]:
         raise InputError(str(error).replace("--cbm-", "--")) from error
 
 
-def settings_from(options: argparse.Namespace, **fixed: object) -> Settings:
-    cwd = Path.cwd()
-    given = {
+def given_options(options: argparse.Namespace) -> dict[str, Any]:
+    return {
         name: value for name in OPTIONS if (value := vars(options).get(name.replace("-", "_"))) is not None
     }
+
+
+def settings_from(options: argparse.Namespace, **fixed: object) -> Settings:
+    cwd = Path.cwd()
+    given = given_options(options)
     pyproject = find_pyproject(cwd)
     file = SettingsFile(pyproject, cwd) if pyproject else None
     return load_settings(

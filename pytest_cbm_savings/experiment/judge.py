@@ -30,7 +30,7 @@ SPARE_SESSIONS = 2
 
 class Judge:
     def __init__(self, agent: Agent, budget: Budget, frozen: FrozenWorktrees) -> None:
-        self._agent = agent
+        self.agent = agent
         self._budget = budget
         self._frozen = frozen
         self._redactor = Redactor()
@@ -83,14 +83,14 @@ class Judge:
         brief = Brief(
             Question(judge_prompt.message(question, texts), id=question.id),
             self.info.system_prompt,
-            self._agent.baseline.tools,
+            self.agent.baseline.tools,
             self._budget,
             judging=True,
         )
         equipment = Equipment("baseline", slot.path, partial(run_file_tool, self._view(slot.path)))
         found = JudgePass(tuple(answers), Usage(), (), void="it was interrupted")
         try:
-            await conduct(self._agent, brief, equipment, Transcript(write, self._redactor), records.append)
+            await conduct(self.agent, brief, equipment, Transcript(write, self._redactor), records.append)
             if fault := await self._frozen.fault(slot):
                 raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
             found = await asyncio.to_thread(self._read, found, records[0], texts)

@@ -7,6 +7,8 @@ from ..records import Grade, PairKey, Question
 from ..source import Source
 from ..spec.questions import Declared
 
+# Names a file in which `pytest --collect-only` leaves its plan, for `cbm-savings doctor`.
+PLAN_VARIABLE = "CBM_SAVINGS_PLAN"
 GradeHook = Callable[[Question, str, Source, Grade], object]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..agents.selection import instruction_files
 from ..analysis.gates import QUALITY_GATES, hopeless_gates
 from ..errors import InfrastructureError, InputError
-from ..records import CONDITIONS, ColdIndex, Manifest, Replacement, Sitting
+from ..records import CONDITIONS, CbmInfo, ColdIndex, Replacement, Sitting, ToolSpec
 from ..spec.ground_truth import ground_truth_problems
 from ..spec.settings import Settings, unmeasured_gates
 from ..worktrees.frozen import PRIVATE_REPOSITORY, FrozenWorktrees
@@ -41,10 +41,7 @@ async def prepare(
         raise InputError.listing(problems)
     refuse_unsuitable(settings)
     directory, earlier = reopen(Path(settings.resume), cleanup) if settings.resume else (None, None)
-    repository = PrivateRepository.create(origin, scratch / PRIVATE_REPOSITORY)
-    cleanup.callback(repository.close)
-    withheld = withheld_files(repository, settings.withhold, instruction_files(settings))
-    frozen = FrozenWorktrees(scratch, repository, origin.info.name, withheld, settings.writable)
+    frozen = frozen_for(settings, origin, scratch, cleanup)
     if problems := ground_truth_problems(plan.declared, frozen):
         raise InputError.listing(problems)
     provider = provider_for(settings, frozen, scratch)
@@ -59,7 +56,7 @@ async def prepare(
 
         measurement = Measurement(settings, provider.binary, frozen, provider.symbols)
     agent, judge = await agents_for(settings, plan, client, frozen, cleanup)
-    manifest = make_manifest(settings, plan, origin.info, withheld, agent, judge)
+    manifest = make_manifest(settings, plan, origin.info, frozen.withheld, agent, judge)
     manifest = replace(manifest, command=invocation.command, started_in=invocation.directory)
     cannot_resume = f"{settings.resume} cannot be resumed"
     if earlier:
@@ -76,7 +73,9 @@ async def prepare(
     retired: list[Replacement] = []
     frozen.on_replacement = retired.append
     try:
-        manifest = await with_graph(manifest, settings, provider, graphs)
+        cbm, offered = await offer_of(provider, graphs)
+        graph = graph_condition(settings, cbm.project, offered, agent.baseline)
+        manifest = replace(manifest, cbm=cbm, conditions={"graph": graph, **manifest.conditions})
     except InfrastructureError as error:
         for index in indexes:
             directory.write_cold_index(index)
@@ -115,6 +114,13 @@ def hopeless(settings: Settings, plan: Plan) -> Iterator[str]:
         yield f"{settings.places['stop-early']}: stop-early needs the gate {' or '.join(QUALITY_GATES)}."
 
 
+def frozen_for(settings: Settings, origin: Origin, scratch: Path, cleanup: AsyncExitStack) -> FrozenWorktrees:
+    repository = PrivateRepository.create(origin, scratch / PRIVATE_REPOSITORY)
+    cleanup.callback(repository.close)
+    withheld = withheld_files(repository, settings.withhold, instruction_files(settings))
+    return FrozenWorktrees(scratch, repository, origin.info.name, withheld, settings.writable)
+
+
 async def freeze(frozen: FrozenWorktrees) -> None:
     for condition in CONDITIONS:
         slot = await frozen.current(condition)
@@ -127,14 +133,10 @@ async def freeze(frozen: FrozenWorktrees) -> None:
             )
 
 
-async def with_graph(
-    manifest: Manifest, settings: Settings, provider: Provider, graphs: GraphSupply
-) -> Manifest:
+async def offer_of(provider: Provider, graphs: GraphSupply) -> tuple[CbmInfo, list[ToolSpec]]:
     """The controls that only the server, once it has its index, can state."""
     graph = await graphs.fresh()
     if graph.failure:
         raise graph.failure
     async with graph.server.connection() as connection:
-        cbm, offered = provider.info(graph.preflight, connection.version), await connection.tools()
-    condition = graph_condition(settings, cbm.project, offered, manifest.conditions["baseline"])
-    return replace(manifest, cbm=cbm, conditions={"graph": condition, **manifest.conditions})
+        return provider.info(graph.preflight, connection.version), await connection.tools()

@@ -6,20 +6,18 @@ from typing import Any
 import pytest
 
 from ..experiment.plan import Invocation
-from ..options import OPTIONS
+from ..options import OPTIONS, as_arguments
 from ..redaction import Redactor
 from ..worktrees.origin import Origin
 
-_OF_THIS_RUN_ALONE = ("out", "resume")
+_OF_THIS_RUN_ALONE = ("sha", "out", "resume")
 
 
 def invocation_of(config: pytest.Config, options: Mapping[str, Any], origin: Origin) -> Invocation:
     """`options` also has those that came from `addopts` or the environment."""
-    words = ["pytest", *_foreign(list(map(str, config.invocation_params.args)))]
-    for name, value in ({"sha": None} | dict(options) | {"sha": origin.info.sha}).items():
-        if name not in _OF_THIS_RUN_ALONE:
-            values = value if isinstance(value, list) else [value]
-            words += [f"--cbm-{name}" + f"={each}" * (each is not True) for each in values]
+    ours = {name: value for name, value in options.items() if name not in _OF_THIS_RUN_ALONE}
+    others = _foreign(list(map(str, config.invocation_params.args)))
+    words = ["pytest", *others, *as_arguments({"sha": origin.info.sha} | ours)]
     cwd = config.invocation_params.dir.resolve()
     directory = str(cwd.relative_to(origin.root)) if cwd.is_relative_to(origin.root) else "."
     return Invocation(tuple(map(Redactor().text, words)), directory)

@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from ..errors import InputError
-from ..experiment.plan import Plan
+from ..experiment.plan import PLAN_VARIABLE, Plan
 from ..options import find_pyproject
 from ..records import PairKey, Question
 from ..spec.questions import Declared, Location, declare, duplicate_ids
 from ..spec.settings import Settings
+from ..store.files import write_record
 from .files import QuestionItem
 from .subsets import narrowed_paths, picked_by_outcome, skipped_by_mark
 
@@ -151,6 +152,8 @@ class Planner:
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
         self.problems += duplicate_ids(self._declared.values())
         self.plan = self._plan(session.items)
+        if path := os.environ.get(PLAN_VARIABLE):
+            write_record(Path(path), self.plan, durable=False)
         if self._config.getoption("collectonly") and self.problems:
             raise pytest.UsageError(str(InputError.listing(self.problems)))
         return (yield)

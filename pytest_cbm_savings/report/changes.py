@@ -38,6 +38,11 @@ def changes_view(changes: Changes, a: str, b: str) -> View:
         lead.append(f"SUBSET: only {changes.questions:,} of {total:,} questions pair.")
     if any(idle := changes.without_graph_calls):
         lead.append(f"NO GRAPH CALL: {plural(idle[0], 'pair')} in A, and {idle[1]:,} in B.")
+    if changes.shared_baselines:
+        lead.append(
+            f"SHARED BASELINE: in {plural(changes.shared_baselines, 'question')} both runs have the "
+            "same baseline sessions. They count as one sample, and in no change of the baseline."
+        )
     quality = [_row(name, change, score, signed) for name, change in changes.quality.items()]
     left_out = [f"{question}: {why}." for question, why in changes.left_out.items()]
     method = "Totals of full_session, with each question at the mean of its replicates."

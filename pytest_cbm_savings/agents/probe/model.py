@@ -45,6 +45,9 @@ class ProbeModel:
     def converse(self, session: Session) -> "_Conversation":
         return _Conversation(self, session)
 
+    async def check(self) -> str:
+        return "Its tokenizer loads."
+
     async def close(self) -> None:
         pass
 

@@ -11,6 +11,7 @@ from pytest_cbm_savings.agents.clients.launchers import codex, opencode
 from pytest_cbm_savings.agents.clients.logs.turns import Call
 from pytest_cbm_savings.agents.clients.withheld import Withheld
 from pytest_cbm_savings.errors import ClientFailure, IsolationBreach
+from pytest_cbm_savings.records import GRAPH_TOOLS
 from pytest_cbm_savings.worktrees.frozen import FrozenWorktrees
 from pytest_cbm_savings.worktrees.origin import open_origin
 from pytest_cbm_savings.worktrees.private import PrivateRepository
@@ -41,7 +42,9 @@ def audit(tmp_path_factory):
             environment = {"HOME": str(place / "tmp"), "PATH": "/usr/bin:/bin"}
             done = subprocess.run(["bash", "-c", command], stdout=-1, stderr=-2, env=environment, **options)
             call = Call("exec_command", {"cmd": command, **more}, "ran", done.stdout)
-        session = SimpleNamespace(condition="baseline", worktree=worktree)
+        session = SimpleNamespace(
+            condition="baseline", graph_tools=GRAPH_TOOLS, has_file_tools=True, worktree=worktree
+        )
         return Audit(tools, session, place, Withheld(frozen)).check([call])
 
     yield check

@@ -1,0 +1,165 @@
+"""Checks each thing that a run needs on its own, so that one fault does not hide the next."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from .. import QUESTION_SUFFIXES
+from ..agents.instructions import OWN_FILE_TOOLS
+from ..agents.loop import LoopAgent
+from ..agents.protocol import Agent
+from ..agents.selection import ClientHook, select_agent
+from ..errors import InfrastructureError, InputError
+from ..options import as_arguments
+from ..posix import termination_as_interrupt
+from ..records import DIMENSIONS
+from ..spec.ground_truth import ground_truth_problems
+from ..spec.settings import Settings
+from ..store.files import read_record
+from ..worktrees.environment import no_git_redirections
+from ..worktrees.frozen import FrozenWorktrees
+from ..worktrees.origin import open_origin
+from .graph import GraphSupply
+from .judge import Judge
+from .plan import PLAN_VARIABLE, Plan
+from .preparation import freeze, frozen_for, hopeless, offer_of
+from .providers import provider_for
+from .scratch import scratch_directory
+from .set_up import graph_condition, refuse_unsuitable
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["ok", "FAULT", "skipped"]
+    subject: str
+    text: str
+
+
+def examine(
+    load: Callable[[], Settings],
+    options: Mapping[str, Any],
+    arguments: Sequence[str],
+    show: Callable[[Finding], None],
+) -> None:
+    with termination_as_interrupt(), no_git_redirections():
+        asyncio.run(_Examination(show).run(load, options, arguments))
+
+
+class _Examination:
+    def __init__(self, show: Callable[[Finding], None]) -> None:
+        self._show = show
+
+    @contextmanager
+    def _check(self, subject: str) -> Iterator[Callable[[str], None]]:
+        try:
+            yield lambda text: self._show(Finding("ok", subject, text))
+        except (InputError, InfrastructureError) as error:
+            self._show(Finding("FAULT", subject, str(error)))
+
+    def _skip(self, needed: str, *subjects: str) -> None:
+        for subject in subjects:
+            self._show(Finding("skipped", subject, f"Mend {needed} first."))
+
+    async def run(
+        self, load: Callable[[], Settings], options: Mapping[str, Any], arguments: Sequence[str]
+    ) -> None:
+        settings = frozen = plan = None
+        with self._check("settings") as ok:
+            settings = load()
+            refuse_unsuitable(settings)
+            ok(f"Gates: {', '.join(settings.gates) or 'none'}.")
+        if not settings:
+            self._skip("the settings", "git", "graph", "questions", "agent")
+            return
+        async with AsyncExitStack() as cleanup:
+            with self._check("git") as ok:
+                frozen = _frozen(settings, cleanup)
+                await freeze(frozen)
+                files = f"{len(frozen.source.files):,} files, and {len(frozen.withheld):,} withheld"
+                ok(f"{frozen.name} at {frozen.repository.sha[:7]} checks out clean, with {files}.")
+            if not frozen:
+                self._skip("git", "graph", "questions", "agent")
+                return
+            with self._check("graph") as ok:
+                ok(await _graph(settings, frozen, cleanup))
+            with self._check("questions") as ok:
+                plan = _collected(settings, options, arguments, frozen.scratch)
+                problems = plan.problems or [
+                    *ground_truth_problems(plan.declared, frozen),
+                    *hopeless(settings, plan),
+                ]
+                if problems:
+                    raise InputError.listing(problems)
+                ok(_described(plan))
+            hook = ClientHook(lambda _: None, plan.hooks["pytest_cbm_run_session"] if plan else ())
+            with self._check("agent") as ok:
+                agent = select_agent(settings, hook, frozen)
+                cleanup.push_async_callback(agent.close)
+                ok(await _reached(agent))
+            with self._check("judge") as ok:
+                if judge := await Judge.hire(settings, hook, frozen, cleanup):
+                    ok(await _reached(judge.agent))
+
+
+def _frozen(settings: Settings, cleanup: AsyncExitStack) -> FrozenWorktrees:
+    origin = open_origin(Path(settings.repo), settings.sha)
+    scratch = cleanup.enter_context(scratch_directory([origin.root, origin.git_dir]))
+    return frozen_for(settings, origin, scratch, cleanup)
+
+
+async def _graph(settings: Settings, frozen: FrozenWorktrees, cleanup: AsyncExitStack) -> str:
+    provider = provider_for(settings, frozen, frozen.scratch)
+    graphs = GraphSupply(provider, frozen, lambda _: None)
+    cleanup.push_async_callback(graphs.close)
+    cbm, offered = await offer_of(provider, graphs)
+    graph_condition(settings, cbm.project, offered, OWN_FILE_TOOLS)
+    name = cbm.server or ("The stand-in" if cbm.stand_in else "CBM")
+    return f"{name} {cbm.version} indexed the commit and passed the preflight."
+
+
+def _collected(
+    settings: Settings, options: Mapping[str, Any], arguments: Sequence[str], scratch: Path
+) -> Plan:
+    """By pytest itself, since markers and hooks declare questions and clients too."""
+    here = sorted(name for name in os.listdir() if name.lower().endswith(QUESTION_SUFFIXES))
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        *(arguments or here),
+        "--collect-only",
+        "-q",
+        "-o",
+        f"cache_dir={scratch}/cache",
+    ]
+    done = subprocess.run(
+        [*command, *as_arguments({**options, "sha": settings.sha})],
+        env=os.environ | {PLAN_VARIABLE: str(path := scratch / "plan.json")},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+    )
+    if not path.exists():
+        said = "\n".join((done.stderr or done.stdout).strip().splitlines()[-8:])
+        raise InputError(f"pytest did not get as far as the questions. Its options may follow `--`.\n{said}")
+    return read_record(path, Plan)
+
+
+def _described(plan: Plan) -> str:
+    covered = {entry.question.dimension for entry in plan.declared}
+    lacking = ", ".join(name for name in DIMENSIONS if name not in covered)
+    text = f"{len(plan.declared):,} apply, in {len(plan.pairs):,} pairs, and agree with the source."
+    return text + f" Not covered: {lacking}." * bool(lacking)
+
+
+async def _reached(agent: Agent) -> str:
+    note = (
+        await agent.model.check() if isinstance(agent, LoopAgent) else "Only a session can prove its login."
+    )
+    return f"{agent.info.spec} ({agent.info.client}). {note}"
