@@ -45,6 +45,16 @@ def summarise_performance(found: Performance) -> PerformanceSummary:
     return PerformanceSummary(result, performance_gates(found.setup.gates, result))
 
 
+def errors_and_calls(result: PerformanceResult) -> tuple[int, int]:
+    """Without the warm-up rounds."""
+    latency, legs = result.latency, result.soak.values()
+    counted = [*latency.cold.values(), *latency.warm.values()] if latency else []
+    return (
+        sum(timings.errors for timings in counted) + sum(leg.errors for leg in legs),
+        sum(timings.count for timings in counted) + sum(leg.calls for leg in legs),
+    )
+
+
 def _worst(values: Iterable[float | None]) -> float | None:
     """Unknown if any is, since that one could be the worst."""
     listed = list(values)
@@ -54,8 +64,8 @@ def _worst(values: Iterable[float | None]) -> float | None:
 def _value(name: str, result: PerformanceResult | None, cold_seconds: Sequence[float]) -> float | None:
     latency, legs = (result.latency, list(result.soak.values())) if result else (None, [])
     if name == "max-index-seconds":
-        own = [run.seconds for run in latency.indexes if run.step == "cold"] if latency else []
-        return _worst(own or cold_seconds)
+        own = [run for run in latency.indexes if run.step == "cold"] if latency else []
+        return _worst([None if run.error else run.seconds for run in own] or cold_seconds)
     if name == "max-memory-growth":
         return _worst(leg.memory_mib.growth for leg in legs)
     if name == "max-p95-ms":
@@ -63,9 +73,7 @@ def _value(name: str, result: PerformanceResult | None, cold_seconds: Sequence[f
         timed = [leg.tools for leg in legs] if result and result.setup.soak == "plugin" else []
         timed += [latency.warm] if latency else []
         return _worst(t.p95_ms for tools in timed for tool, t in tools.items() if tool != INDEX_TOOL)
-    counted = [*latency.cold.values(), *latency.warm.values()] if latency else []
-    calls = sum(timings.count for timings in counted) + sum(leg.calls for leg in legs)
-    errors = sum(timings.errors for timings in counted) + sum(leg.errors for leg in legs)
+    errors, calls = errors_and_calls(result) if result else (0, 0)
     return 100 * errors / calls if calls else None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 
 from ..records import Leg, TimedCall
@@ -56,10 +57,14 @@ def _drift(calls: Sequence[TimedCall]) -> float | None:
 
 def leg_of(leg: Leg) -> LegResult:
     began = leg.samples[0].timestamp if leg.samples else 0
-    # The last sample waits for CBM's counters, so the work ends with the last call.
-    ended = max((call.timestamp + call.duration_ms / 1000 for call in leg.calls), default=began)
+    # The work ends with the last query. Idle time follows, and in the script a crash test that indexes.
+    work = [call for call in leg.calls if call.tool != INDEX_TOOL] or leg.calls
+    ended = max((call.timestamp + call.duration_ms / 1000 for call in work), default=began)
     warm = began + WARM_UP * (ended - began)
-    samples = [sample for sample in leg.samples if sample.timestamp >= warm]
+    # A new daemon starts with empty caches, so a change across a restart would hide a leak.
+    uptimes = [sample.uptime_s for sample in leg.samples if sample.uptime_s is not None]
+    one_daemon = all(earlier <= later for earlier, later in pairwise(uptimes))
+    samples = [sample for sample in leg.samples if one_daemon and sample.timestamp >= warm]
     calls = [call for call in leg.calls if leg.samples and call.timestamp >= warm]
     return LegResult(
         failure=leg.finish.failure
@@ -70,6 +75,6 @@ def leg_of(leg: Leg) -> LegResult:
         restarts=leg.finish.restarts,
         memory_mib=_growth([sample.rss_bytes for sample in samples], 2**20),
         descriptors=_growth([sample.fd_count for sample in samples]),
-        drift_pct=_drift(calls),
+        drift_pct=_drift(calls) if one_daemon else None,
         tools=timings_by_tool(calls),
     )

@@ -42,7 +42,7 @@ class Diagnostics:
             await asyncio.sleep(_POLL)
         return None
 
-    def keep(self, folder: Path) -> None:
+    def keep(self, folder: Path, prefix: str = "") -> None:
         for key in ("snapshot", "trajectory"):
             with suppress(KeyError, OSError):
-                shutil.copy(self._start[key], folder)
+                shutil.copy(self._start[key], folder / f"{prefix}{Path(self._start[key]).name}")

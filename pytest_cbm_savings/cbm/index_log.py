@@ -43,7 +43,8 @@ def retained_log(news: list[Record]) -> str | None:
     Other processes may index at the same time. Their logs cannot be told from ours, so all must agree.
     """
     logs = []
-    for record in named("index.supervisor.profile_log", news):
+    succeeded = named("index.supervisor.profile_log", news)
+    for record in succeeded or named("index.supervisor.worker_failed", news):
         with suppress(OSError, KeyError):
             logs.append(Path(record["log"]).read_text(encoding="utf-8", errors="replace"))
     return logs[-1] if len(set(map(classify, logs))) == 1 else None

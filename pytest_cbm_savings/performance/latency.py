@@ -42,7 +42,7 @@ async def measure_latency(job: Job, rounds: Sequence[Phase]) -> None:
 
 
 async def _queries(rig: Rig, workload: Sequence[Query], rounds: Sequence[Phase]) -> None:
-    write_record(rig.folder / "before.json", await rig.diagnostics.flushed(rig.calls) or {})
+    write_record(rig.folder / "before.json", await rig.counters() or {})
     for number, phase in enumerate(rounds, 1):
         rig.job.say(f"Round {number} of {len(rounds)} ({phase}): {len(workload):,} queries")
         for position, query in enumerate(workload, 1):
@@ -50,4 +50,4 @@ async def _queries(rig: Rig, workload: Sequence[Query], rounds: Sequence[Phase])
             store.add_record(rig.folder / "calls.jsonl", replace(call, phase=phase))
             if call.lost:
                 raise DeadServer(f"query {position} of round {number} was lost. {call.error}")
-    write_record(rig.folder / "after.json", await rig.diagnostics.flushed(rig.calls) or {})
+    write_record(rig.folder / "after.json", await rig.counters() or {})

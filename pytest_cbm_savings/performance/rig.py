@@ -13,7 +13,7 @@ from typing import Any
 from ..cbm import payloads
 from ..cbm.binary import Binary
 from ..cbm.connection import Connection
-from ..cbm.diagnostics import Diagnostics
+from ..cbm.diagnostics import Diagnostics, Snapshot
 from ..cbm.index_log import ARTIFACT, classify, logged_peak_bytes, retained_log
 from ..cbm.logs import DaemonLog, Record, named
 from ..cbm.preflight import Preflight, Subject
@@ -28,6 +28,7 @@ from ..store.files import write_record, write_text
 from ..worktrees.frozen import FrozenWorktrees, Slot
 
 _SAMPLING = 0.02
+_PROGRESS = 30
 # A daemon ends about half a second after its last client.
 _TO_EXIT = 5
 
@@ -58,6 +59,7 @@ class Rig:
         self.daemons_started = 0
         # Since the daemon started.
         self.calls = 0
+        self.up_since = 0.0
         self._frozen = frozen
         self._slot = slot
         self._server = PrivateServer(job.binary, slot.home, tuning(job.settings), diagnostics=True)
@@ -75,18 +77,35 @@ class Rig:
             await rig.restart()
             yield rig
         finally:
+            rig._keep_log()
             await rig.stop()
 
     def _news(self) -> list[Record]:
         news = self._log.news()
         self.diagnostics.note(news)
-        self.daemons_started += len(named("daemon.start", news))
+        if starts := len(named("daemon.start", news)):
+            self.daemons_started += starts
+            self.up_since = time.monotonic()
         return news
 
     def keep_evidence(self) -> None:
         self.diagnostics.keep(self.folder)
+        self._keep_log()
+
+    def _keep_log(self) -> None:
         with suppress(FileNotFoundError):
             copy(self._log.path, self.folder)
+
+    async def counters(self) -> Snapshot | None:
+        """Waits until CBM has written them. No call would show a death meanwhile, so a ping follows."""
+        assert self._connection
+        found = await self.diagnostics.flushed(self.calls)
+        try:
+            async with asyncio.timeout(self.job.settings.query_timeout):
+                await self._connection.ping()
+        except (DeadServer, TimeoutError) as error:
+            raise DeadServer(f"CBM stopped answering while idle. {error}".strip()) from error
+        return found
 
     async def stop(self) -> None:
         hung = self._connection is not None and not self._connection.usable
@@ -99,6 +118,7 @@ class Rig:
         for path in self._database() if forget else ():
             path.unlink()
         self._connection, self.calls = await self._server.open(), 0
+        self.up_since = time.monotonic()
         self._news()
 
     def _database(self) -> list[Path]:
@@ -153,6 +173,10 @@ class Rig:
             path = self.folder / "index-logs" / f"{call.timestamp:.3f}-{step.replace(' ', '-')}.log"
             path.parent.mkdir(exist_ok=True)
             write_text(path, log, durable=False)
+            if call.error:
+                # The log that CBM names goes with the scratch directory.
+                kept = path.relative_to(self.job.directory).as_posix()
+                call = replace(call, error=call.error.split("; inspect log: ")[0] + f"; see {kept}")
         run = IndexRun(
             step,
             present,
@@ -166,7 +190,7 @@ class Rig:
         store.add_call(self.calls_to, call)
         store.add_record(self.folder / "indexes.jsonl", run)
         if call.error:
-            raise (DeadServer if call.lost else PreflightFailure)(f"the {step} index failed: {call.error}")
+            raise (DeadServer if call.lost else PreflightFailure)(f"indexing ({step}) failed: {call.error}")
         return run
 
     @contextmanager
@@ -174,7 +198,12 @@ class Rig:
         peak, done = [0], threading.Event()
 
         def watch() -> None:
+            started, reports = time.monotonic(), 1
             while True:
+                if time.monotonic() - started >= reports * _PROGRESS:
+                    limit = self.job.settings.index_timeout
+                    self.job.say(f"Still indexing after {reports * _PROGRESS} s (index-timeout: {limit:g} s)")
+                    reports += 1
                 peak[0] = max(peak[0], load.rss_bytes if (load := self.processes.load()) else 0)
                 if done.wait(_SAMPLING):
                     return

@@ -39,6 +39,7 @@ class _Leg:
         self._started = self._sampled = self._reported = time.monotonic()
         self._daemons = rig.daemons_started
         self._reconnections = self._lost_in_a_row = self._calls = 0
+        self._erring: set[str] = set()
 
     async def run(self, workload: Sequence[Query], edited: str | None) -> None:
         rig, outcome = self._rig, self._outcome
@@ -51,7 +52,7 @@ class _Leg:
                 await self._step(query, edited if number % _QUERIES_BETWEEN_EDITS == 0 else None)
                 if time.monotonic() - self._sampled >= min(self._seconds / 50, 5):
                     self._sample()
-            await rig.diagnostics.flushed(rig.calls)
+            await rig.counters()
             self._sample()
         finally:
             rig.keep_evidence()
@@ -69,16 +70,28 @@ class _Leg:
             if edited:
                 self._rig.edit(edited)
                 await self._rig.index("after one edit")
-            if (call := await self._rig.query(query)).lost:
+            call = await self._rig.query(query)
+            if call.error and call.tool not in self._erring:
+                self._erring.add(call.tool)
+                store.add_record(self._rig.folder / "first-errors.jsonl", call)
+                self._rig.job.say(f"First error of {call.tool}: {call.error}")
+            if call.lost:
                 raise DeadServer(call.error)
             self._lost_in_a_row = 0
         except DeadServer as error:
-            self._outcome.failure = self._outcome.failure or f"call {self._calls:,} was lost. {error}"
+            self._rig.job.say(f"Soak, {self._name} leg: {error}")
+            self._outcome.failure = (
+                self._outcome.failure or f"a call was lost at query {self._calls:,}: {error}"
+            )
             self._lost_in_a_row += 1
             if self._lost_in_a_row == _MOST_LOST_IN_A_ROW:
                 raise DeadServer(f"{_MOST_LOST_IN_A_ROW} calls in a row were lost. {error}") from error
             self._reconnections += 1
+            self._rig.diagnostics.keep(self._rig.folder, f"before-restart-{self._reconnections}-")
+            # The fall in uptime between these two marks the restart.
+            self._sample()
             await self._rig.restart()
+            self._sample()
 
     def _sample(self) -> None:
         """Taken between calls, so that it delays none and sees no index worker."""
@@ -90,7 +103,9 @@ class _Leg:
         heap, count, longest = (n if type(n) is int and n < 2**63 else None for n in counters)
         store.add_sample(
             rig.folder,
-            Sample(round(time.time(), 3), round(elapsed, 3), rss, heap, descriptors, count, longest),
+            Sample(
+                round(time.time(), 3), round(now - rig.up_since, 3), rss, heap, descriptors, count, longest
+            ),
         )
         self._sampled = now
         if now - self._reported >= min(self._seconds / 4, 15):

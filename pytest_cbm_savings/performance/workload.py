@@ -9,11 +9,12 @@ from typing import Any
 
 from ..cbm.payloads import Row
 from ..errors import InputError
-from ..records import GRAPH_TOOLS, Query
+from ..records import GRAPH_TOOLS, PerformanceSetup, Query
 from ..spec.question_files import read_jsonl
 from ..spec.schema import violations
 from ..spec.text import read_text, tidy_key
 from ..store.directory import RunDirectory
+from ..store.files import read_record
 from ..store.performance import read_lines
 
 MAX_QUERIES = 100_000
@@ -57,13 +58,20 @@ def _of_file(path: Path) -> Iterator[Query]:
         entry: Any = {tidy_key(key): value for key, value in raw.items()} if isinstance(raw, dict) else raw
         if problems := [f"{location.of()}: {text}" for _, text in violations(entry, "query")]:
             raise InputError.listing(problems)
+        try:
+            json.dumps(entry, allow_nan=False, ensure_ascii=False).encode()
+        except ValueError as error:
+            raise InputError(
+                f"{location.of()}: JSON cannot carry NaN, Infinity or half a surrogate pair"
+            ) from error
         yield Query(entry["tool"], entry.get("arguments", {}))
 
 
 def _of_run(path: Path, project: str) -> Iterator[Query]:
     directory = RunDirectory(path)
     if directory.only_performance:
-        yield from _of_file(path / FILE)
+        old = read_record(path / "manifest.json", PerformanceSetup).repository or project
+        yield from (Query(q.tool, _renamed(q.arguments, old, project)) for q in _of_file(path / FILE))
         return
     run = directory.read()
     for pair in run.pairs:

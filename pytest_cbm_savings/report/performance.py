@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ..analysis.latency import LatencyResult, Timings
-from ..analysis.performance import PerformanceResult, PerformanceSummary
+from ..analysis.performance import PerformanceResult, PerformanceSummary, errors_and_calls
 from ..analysis.soak import WARM_UP, Growth, LegResult
 from ..records import PerformanceSetup
 from ..store.performance import FAILED, PASSED
@@ -34,17 +34,21 @@ def performance_view(summary: PerformanceSummary) -> View:
 def _headline(result: PerformanceResult) -> Iterator[str]:
     if result.failure:
         yield f"FAILED: {result.failure}"
-    elif latency := result.latency:
-        slowest = max(latency.warm, key=lambda tool: latency.warm[tool].p95_ms or 0)
-        yield (
-            f"The cold index took {latency.indexes[0].seconds:,.2f} s. The slowest tool when warm is "
-            f"{slowest}, with a p95 of {_ms(latency.warm[slowest].p95_ms)} ms."
+        return
+    if latency := result.latency:
+        timed = [(t.p95_ms, tool) for tool, t in latency.warm.items() if t.p95_ms is not None]
+        p95, slowest = max(timed, default=(None, None))
+        yield f"The cold index took {latency.indexes[0].seconds:,.2f} s." + (
+            f" The slowest tool when warm is {slowest}, with a p95 of {_ms(p95)} ms." if slowest else ""
         )
     else:
         growth = " and ".join(
             f"{_change(leg.memory_mib, '+,.1f')} MiB ({name})" for name, leg in result.soak.items()
         )
         yield f"Both legs of the soak completed. After the warm-up, memory changed by {growth}."
+    errors, calls = errors_and_calls(result)
+    if errors:
+        yield f"ERRORS: {errors:,} of {plural(calls, 'call')} failed, and have no part in the durations."
 
 
 def performance_sections(result: PerformanceResult | None) -> list[Section]:
@@ -53,7 +57,7 @@ def performance_sections(result: PerformanceResult | None) -> list[Section]:
     setup, latency = result.setup, result.latency
     return [
         *section("Latency: index runs", _indexes(latency) if latency else ()),
-        *section("Latency: queries", _queries(latency, setup) if latency else ()),
+        *section("Latency: queries", _queries(latency) if latency else ()),
         *section(f"Soak: {_SOAKS.get(setup.soak or '')}", _soak(result) if result.soak else ()),
         *section("Scope of the latency and stability", _scope(setup)),
     ]
@@ -94,24 +98,27 @@ def _timings(title: str, tools: Mapping[str, Timings], logged: bool) -> Iterator
         yield Table([f"{title}, in ms", *counts, "p50", "p95", "max", *["CBM's p50 / p95"] * logged], rows)
 
 
-def _queries(latency: LatencyResult, setup: PerformanceSetup) -> Iterator[Part]:
+def _queries(latency: LatencyResult) -> Iterator[Part]:
     if latency.failure:
         yield f"FAILED: {latency.failure}"
+    if not latency.cold:
+        return
     yield from _timings("cold", latency.cold, logged=True)
     yield from _timings("warm", latency.warm, logged=True)
+    warm = plural(sum(timings.count for timings in latency.warm.values()), "warm call")
     yield (
         f"Cold is the first round on a new daemon. {plural(latency.warm_up_calls, 'warm-up call')} and "
-        f"{plural(setup.rounds.count('warm'), 'warm round')} follow. Durations leave errors out."
+        f"{warm} followed. Durations leave errors out."
     )
     yield from (f"First error of {tool}: {error}" for tool, error in sorted(latency.first_errors.items()))
     if not (counters := latency.counters):
-        yield "Diagnostics: N/A, since CBM wrote no counters before and after the queries."
+        yield "Diagnostics: N/A, without CBM's counters from both before and after the queries."
         return
     total = None if counters.total_us is None else counters.total_us / 1000
     yield (
-        f"Diagnostics, after minus before: {figure(counters.queries)} queries, "
-        f"{figure(counters.errors)} errors, {_ms(total)} ms in tools, {_mib(counters.rss_bytes)} MiB, "
-        f"{figure(counters.descriptors)} descriptors."
+        f"Diagnostics, after minus before: queries {figure(counters.queries)}, "
+        f"errors {figure(counters.errors)}, time in tools {_ms(total)} ms, "
+        f"memory {_mib(counters.rss_bytes)} MiB, descriptors {figure(counters.descriptors)}."
         + " They do not match the calls made, so they cannot be attributed."
         * (not counters.attributed)
     )
@@ -141,6 +148,8 @@ def _soak(result: PerformanceResult) -> Iterator[Part]:
     rows += [[label, *(leg[label] for leg in legs.values())] for label in next(iter(legs.values()))]
     yield Table(["leg", *legs], rows)
     yield f"Growth, drift and durations leave out the first {WARM_UP:.0%} of each leg."
+    if any(leg.calls and leg.memory_mib.growth is None for leg in result.soak.values()):
+        yield "Growth needs three samples after that, and neither it nor drift is given across a restart."
     if result.setup.soak != "plugin":
         yield "The script's durations include its own start-ups of Python, and its mixed leg kills CBM once."
     for name, leg in result.soak.items():

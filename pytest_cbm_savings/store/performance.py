@@ -3,7 +3,9 @@
 import csv
 import json
 import math
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +26,7 @@ from ..records import (
     TimedCall,
 )
 from ..spec.numbers import is_missing
+from ..spec.tables import Layout, read_rows
 from .files import read_record, write_record
 
 T = TypeVar("T")
@@ -31,6 +34,7 @@ CALLS_HEADER = ("timestamp", "tool", "duration_ms", "exit_code")
 METRICS_HEADER = tuple(field.name for field in fields(Sample))
 PASSED, FAILED = "=== soak-test: PASSED ===", "=== soak-test: FAILED ==="
 _UNFINISHED = "it was killed, or is still going"
+_NO_SUMMARY = "it has no completion summary"
 
 
 def _append_row(path: Path, header: tuple[str, ...], row: tuple[object, ...]) -> None:
@@ -77,25 +81,24 @@ def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
             raise InputError(f"{path}:{number} cannot be read: {error}") from error
 
 
-def _rows(path: Path, header: tuple[str, ...]) -> Iterator[list[Any]]:
-    lines = _whole_lines(path)
-    if (first := next(lines, None)) and first[1] != ",".join(header):
-        raise InputError(f"{path}:{first[0]}: the header must be {','.join(header)}")
-    for number, line in lines:
-        try:
-            yield [_cell(name, cell) for name, cell in zip(header, line.split(","), strict=True)]
-        except ValueError as error:
-            raise InputError(f"{path}:{number}: this is not a row of {','.join(header)}") from error
+def _rows(path: Path, header: tuple[str, ...], finished: bool) -> Iterator[list[Any]]:
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    whole = text if finished else text.rpartition("\n")[0]
+    for number, row in read_rows(whole, str(path), Layout(header, header)):
+        yield [_cell(name, row.get(name, ""), path, number) for name in header]
 
 
-def _cell(name: str, cell: str) -> object:
-    if name == "tool":
-        return cell
+def _cell(name: str, cell: str, path: Path, line: int) -> object:
+    if name == "tool" and cell:
+        return sys.intern(cell)
     if name not in CALLS_HEADER and is_missing(cell):
         return None
-    if not math.isfinite(number := float(cell)):
-        raise ValueError(cell)
-    return number
+    with suppress(ValueError):
+        # A timestamp in milliseconds would not line up with the other file's.
+        if 0 <= (number := float(cell)) < (1e11 if name == "timestamp" else math.inf):
+            return number
+    wanted = {"tool": "a name", "timestamp": "seconds since 1970"}.get(name, "a plain number from 0 up")
+    raise InputError(f"{path}:{line}: {name} must be {wanted}, not {cell[:40]!r}")
 
 
 def _optional(path: Path, kind: type[T]) -> T | None:
@@ -113,10 +116,12 @@ def _latency(folder: Path) -> Latency:
 
 
 def _script_failure(folder: Path) -> str | None:
-    lines = [line for _, line in _whole_lines(folder / "summary.txt")]
+    path = folder / "summary.txt"
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    lines = [line.strip() for line in text.splitlines()]
     if FAILED in lines:
         return "; ".join(line for line in lines if line.startswith("FAIL")) or "its summary says FAILED"
-    return None if PASSED in lines else "it has no completion summary"
+    return None if PASSED in lines else _NO_SUMMARY
 
 
 def _leg(folder: Path, by_script: bool) -> Leg:
@@ -126,13 +131,15 @@ def _leg(folder: Path, by_script: bool) -> Leg:
         finish = Finish(
             _script_failure(folder) or (finish.failure if finish else None), starts - 1 if starts else None
         )
-    calls = _rows(folder / "latency.csv", CALLS_HEADER)
+    # A kill can leave the last line unfinished.
+    finished = finish is not None and finish.failure != _NO_SUMMARY
+    calls = _rows(folder / "latency.csv", CALLS_HEADER, finished)
     return Leg(
         tuple(
             TimedCall(at, tool, duration, "it failed" if status else None)
             for at, tool, duration, status in calls
         ),
-        tuple(Sample(*row) for row in _rows(folder / "metrics.csv", METRICS_HEADER)),
+        tuple(Sample(*row) for row in _rows(folder / "metrics.csv", METRICS_HEADER, finished)),
         finish or Finish(_UNFINISHED),
     )
 

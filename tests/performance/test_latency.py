@@ -134,8 +134,33 @@ def test_an_index_that_fails_is_on_record(project, latency):
     assert "degraded" in result(done)["indexes"][0]["error"]
 
 
+def test_the_logs_of_a_failed_index_are_kept(project, latency):
+    fails = """
+    def index_repository(self, _):
+        (self.logs / "failed").write_text("last words")
+        self.log(f"level=warn msg=index.supervisor.worker_failed log={self.logs / 'failed'}")
+        raise ToolError(f"killed; inspect log: {self.logs / 'failed'}")
+    """
+    cbm = project.faulty_cbm(DAEMON.replace('"CBM_PROFILE"', '"UNSET"') + fails)
+    done = latency(cbm, "--gate=max-index-seconds=99")
+    assert Path("../out", result(done)["failure"].partition("; see ")[2]).read_text() == "last words"
+    assert "worker_failed" in Path("../out/latency/cbm-daemon.log").read_text()
+    assert done.json["gates"][0]["value"] is None
+
+
+def test_an_earlier_latency_runs_workload_follows_the_clones_name(project, latency):
+    latency("--rounds=1")
+    shutil.move("../out", "../earlier")
+    git(project.outside, "clone", "--quiet", "shop", "renamed")
+    latency("--workload=../earlier", "--repo=../renamed", "--rounds=1")
+    before, after = (Path("..", name, "workload.jsonl").read_text() for name in ("earlier", "out"))
+    assert after == before.replace('"shop.', '"renamed.') != before
+
+
 def test_bad_input_is_refused_before_anything_runs(project, latency):
+    project.write({"nan.jsonl": '{"tool": "search_graph", "arguments": {"limit": NaN}}'})
     for options, error in [
+        (["--workload=nan.jsonl"], "nan.jsonl:1: JSON cannot carry NaN"),
         ([workload(project, ("search_code", {}), ("delete_project", {}))], "w.jsonl:2: tool: must be one of"),
         (["--workload=none.jsonl"], "none.jsonl cannot be read"),
         (["--gate=max-memory-growth=1"], "max-memory-growth needs `soak`"),

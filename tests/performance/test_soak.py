@@ -99,8 +99,47 @@ def test_a_death_is_a_failed_call_and_a_restart_and_the_leg_goes_on(project, soa
         None,
         0,
     )
-    assert "call 6 was lost" in first["failure"]
+    assert "lost at query 6" in first["failure"]
     assert first["calls"] > 8
+    assert Path("../out/soak-results-query-leak/before-restart-1-snapshot.json").exists()
+
+
+def test_a_death_after_the_last_call_fails_the_leg(project, soak):
+    dies_when_idle = """
+    def flush(self, count, write=flush):
+        if count:
+            os._exit(1)
+        write(self, count)
+    """
+    cbm = DAEMON.replace("0.3, self.flush", "1.5 if tool == 'search_code' else 99, self.flush")
+    project.write({"w.jsonl": '{"tool": "search_code", "arguments": {"pattern": "def"}}'})
+    done = soak(project.faulty_cbm(cbm + dies_when_idle), "--minutes=0.005", "--workload=w.jsonl")
+    assert done.status == 1
+    assert "stopped answering while idle" in legs(done)["query-leak"]["failure"]
+
+
+def test_a_restart_leaves_growth_and_drift_unknown(project, soak):
+    cbm = project.faulty_cbm("""
+        calls = 0
+        def search_code(self, *arguments):
+            self.calls += 1
+            if self.calls == 2:
+                time.sleep(0.5)
+                os._exit(1)
+            return super().search_code(*arguments)
+        """)
+    leg = legs(soak(cbm))["query-leak"]
+    assert (leg["memory_mib"]["growth"], leg["descriptors"]["growth"], leg["drift_pct"]) == (None,) * 3
+
+
+def test_errors_are_in_the_headline_and_the_first_is_kept(project, soak, command):
+    project.write({"w.jsonl": '{"tool": "trace_path", "arguments": {"function_name": "no"}}'})
+    errors = sum(leg["errors"] for leg in legs(soak("--workload=w.jsonl", "--minutes=0.005")).values())
+    assert f"ERRORS: {errors:,} of " in command("report", "../out").text
+    assert (
+        "not found"
+        in json.loads(Path("../out/soak-results-query-leak/first-errors.jsonl").read_text())["error"]
+    )
 
 
 def test_ctrl_c_keeps_the_calls_and_fails_both_legs(project, scratch_parent):
@@ -144,6 +183,27 @@ def test_the_recorded_results_of_cbms_script(command, tmp_path):
     summary.write_text(summary.read_text().replace(PASSED, ""))
     done = command("soak", "--results", results)
     assert (done.status, "query-leak leg failed: it has no completion summary" in done.text) == (1, True)
+
+
+def test_the_scripts_files_lose_no_row_when_saved_again(command, tmp_path):
+    def read(change):
+        for name, text in texts.items():
+            (tmp_path / "soak-results" / name).write_text(change(text))
+        return command("soak", "--results", tmp_path, "--format=json")
+
+    (tmp_path / "soak-results").mkdir()
+    texts = {
+        "latency.csv": "timestamp,tool,duration_ms,exit_code\n1,a,5,0\n11,a,0,0\n70,index_repository,5,0\n",
+        "metrics.csv": METRICS + "".join(f"\n{s},{s},{s * 2**20},1,1,1,1" for s in (1, 4, 8, 40)) + "\n",
+        "summary.txt": PASSED + "\n",
+    }
+    leg = legs(read(str))["mixed"]
+    assert (leg["failure"], leg["calls"], leg["seconds"], leg["memory_mib"]["growth"]) == (None, 3, 10, 36)
+    for change in (str.rstrip, lambda text: text.replace(",", ";").replace("timestamp", '"Timestamp"')):
+        assert legs(read(change))["mixed"] == leg
+    assert legs(read(lambda text: text.replace(PASSED, "").rstrip()))["mixed"]["calls"] == 2
+    in_ms = read(lambda text: text.replace("\n11,", "\n1798901886000,"))
+    assert "latency.csv:3: timestamp must be seconds" in in_ms.error
 
 
 @pytest.mark.parametrize(
