@@ -229,6 +229,12 @@ class Rig:
         await self.require_clean()
         return preflight.rows
 
+    async def unknown_arguments(self, workload: Sequence[Query]) -> list[str]:
+        assert self._connection
+        known = {tool.name: tool.parameters.get("properties", {}) for tool in await self._connection.tools()}
+        given = {(query.tool, key) for query in workload for key in query.arguments}
+        return sorted(f"{tool}.{key}" for tool, key in given if key not in known.get(tool, ()))
+
     async def require_clean(self) -> None:
         if fault := await self._frozen.fault(self._slot):
             raise IsolationBreach(f"the worktree failed its check: {fault}")

@@ -46,6 +46,9 @@ async def prepared(rig: Rig) -> tuple[Sequence[Query], str]:
     await rig.index("cold")
     symbols = await rig.preflight()
     workload = job.workload or default_workload(symbols)
+    if job.workload and (unknown := await rig.unknown_arguments(workload)):
+        # A search without its pattern matches everything, so another query is timed than was meant.
+        job.say(f"Warning: CBM does not list these arguments, and may ignore them: {', '.join(unknown)}")
     if not (path := job.directory / FILE).exists():
         for query in workload:
             store.add_record(path, query)

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,6 +36,7 @@ METRICS_HEADER = tuple(field.name for field in fields(Sample))
 PASSED, FAILED = "=== soak-test: PASSED ===", "=== soak-test: FAILED ==="
 _UNFINISHED = "it was killed, or is still going"
 _NO_SUMMARY = "it has no completion summary"
+_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 def _append_row(path: Path, header: tuple[str, ...], row: tuple[object, ...]) -> None:
@@ -81,10 +83,14 @@ def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
             raise InputError(f"{path}:{number} cannot be read: {error}") from error
 
 
-def _rows(path: Path, header: tuple[str, ...], finished: bool) -> Iterator[list[Any]]:
+def _rows(path: Path, header: tuple[str, ...], finished: bool, by_script: bool) -> Iterator[list[Any]]:
     text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
     whole = text if finished else text.rpartition("\n")[0]
     for number, row in read_rows(whole, str(path), Layout(header, header)):
+        if by_script and (cell := next(filter(_GROUPED.fullmatch, row.values()), None)):
+            raise InputError(
+                f"{path}:{number}: the script writes whole numbers, not {cell}. Remove the point."
+            )
         yield [_cell(name, row.get(name, ""), path, number) for name in header]
 
 
@@ -133,13 +139,13 @@ def _leg(folder: Path, by_script: bool) -> Leg:
         )
     # A kill can leave the last line unfinished.
     finished = finish is not None and finish.failure != _NO_SUMMARY
-    calls = _rows(folder / "latency.csv", CALLS_HEADER, finished)
+    calls = _rows(folder / "latency.csv", CALLS_HEADER, finished, by_script)
     return Leg(
         tuple(
             TimedCall(at, tool, duration, "it failed" if status else None)
             for at, tool, duration, status in calls
         ),
-        tuple(Sample(*row) for row in _rows(folder / "metrics.csv", METRICS_HEADER, finished)),
+        tuple(Sample(*row) for row in _rows(folder / "metrics.csv", METRICS_HEADER, finished, by_script)),
         finish or Finish(_UNFINISHED),
     )
 
@@ -157,4 +163,6 @@ def read_script_results(directory: Path) -> Performance:
         raise InputError(
             f"{directory} has neither {' nor '.join(LEGS.values())}. Name the folder that holds them."
         )
+    if any((directory / folder / "finish.json").exists() for folder in LEGS.values()):
+        raise InputError(f"{directory} is a run of this plugin. Read it with `cbm-savings report`.")
     return read_performance(directory, PerformanceSetup(PERFORMANCE_FORMAT, 0, soak="soak-legs.sh"))

@@ -157,6 +157,11 @@ def test_an_earlier_latency_runs_workload_follows_the_clones_name(project, laten
     assert after == before.replace('"shop.', '"renamed.') != before
 
 
+def test_a_misspelt_argument_gets_a_warning(project, latency):
+    done = latency(workload(project, ("search_graph", {"name_patern": "a", "limit": 1})), "--rounds=1")
+    assert "may ignore them: search_graph.name_patern\n" in done.error
+
+
 def test_bad_input_is_refused_before_anything_runs(project, latency):
     project.write({"nan.jsonl": '{"tool": "search_graph", "arguments": {"limit": NaN}}'})
     for options, error in [

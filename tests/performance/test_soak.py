@@ -36,7 +36,7 @@ def legs(done):
     return done.json["performance"]["soak"]
 
 
-def test_a_steady_server_passes_and_each_leg_writes_the_methods_files(project, soak):
+def test_a_steady_server_passes_and_each_leg_writes_the_methods_files(project, soak, command):
     cbm = project.faulty_cbm("""
         def index_repository(self, arguments):
             with (OUTSIDE / "sizes").open("a") as file:
@@ -57,6 +57,7 @@ def test_a_steady_server_passes_and_each_leg_writes_the_methods_files(project, s
         assert metrics[0] == METRICS
         assert (summary[-2], legs(done)[name]["calls"]) == (PASSED, len(calls) - 2)
         assert any("index_repository" in line for line in calls[2:]) == (name == "mixed")
+    assert "is a run of this plugin" in command("soak", "--results=../out").error
     sizes = list(map(int, (project.outside / "sizes").read_text().split()))
     assert len(sizes) > 2
     assert sizes[1:] == list(range(sizes[0], sizes[0] + len(sizes) - 1))
@@ -204,6 +205,7 @@ def test_the_scripts_files_lose_no_row_when_saved_again(command, tmp_path):
     assert legs(read(lambda text: text.replace(PASSED, "").rstrip()))["mixed"]["calls"] == 2
     in_ms = read(lambda text: text.replace("\n11,", "\n1798901886000,"))
     assert "latency.csv:3: timestamp must be seconds" in in_ms.error
+    assert "whole numbers, not 2.527" in read(lambda text: text.replace(",a,5,", ",a,2.527,")).error
 
 
 @pytest.mark.parametrize(
