@@ -32,7 +32,8 @@ def take_role(config: pytest.Config, settings: Settings, options: Mapping[str, A
     planner = Planner(config, settings)
     register(planner, PLANNER)
     if any(config.getoption(name, False) for name in _ONLY_LOOKING):
-        return False
+        # Where no test is set up, none need be marked as skipped.
+        return bool(config.getoption("collectonly"))
 
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)

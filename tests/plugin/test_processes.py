@@ -40,10 +40,7 @@ def test_results_are_the_same_however_pairs_are_scheduled(project):
     for run in runs:
         run.counts(passed=9)
         assert len(run.summary["index"]["cold_seconds"]) == 1
-        assert run.summary | {"index": None} == runs[0].summary | {"index": None}
-        assert run.manifest["pairs"] == runs[0].manifest["pairs"]
-        untimed = [[row | {"wall_time_ms": None} for row in r.rows()] for r in (run, runs[0])]
-        assert untimed[0] == untimed[1]
+        assert run.results == runs[0].results
         assert run.read("heard.json") == sorted(
             [r["run_id"], r["condition"], r["window"]] for r in run.rows()
         )

@@ -23,8 +23,16 @@ def test_the_terminal_summary_fits_100_columns_and_holds_no_escapes():
     lines = terminal.render(crowded(), "/long" * 40)
     assert max(map(len, lines)) <= 100
     assert all(line.isprintable() for line in lines)
-    assert "  And 14 more, in the Markdown report." in lines
-    titles = ["Quality", "Savings: full_session", "Index time", "Exclusions", "Gates", "Scope of the claim"]
+    assert "  And 14 more, which --format=json has." in lines
+    titles = [
+        "Quality",
+        "Savings: full_session",
+        "Where the tokens went",
+        "Index time",
+        "Exclusions",
+        "Gates",
+        "Scope of the claim",
+    ]
     assert [lines[at + 1] for at, line in enumerate(lines) if not line and lines[at + 1][0] != " "] == [
         *titles,
         "Run directory",

@@ -85,6 +85,7 @@ def competent(request):
 
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 256
+    key = None
 
     def __init__(self, script=competent):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -115,6 +116,12 @@ class ModelServer(ThreadingHTTPServer):
         """(input, output, tool calls), over the session's requests or only those that follow one prompt."""
         rows = [row[2:] for row in self.ledger if row[0] == condition and prompt in (None, row[1])]
         return tuple(map(sum, zip(*rows, strict=True)))
+
+    def sessions(self, since=0):
+        """The condition and first prompt of each session that was begun."""
+        return [
+            (r.condition, r.prompts[0]) for r in self.requests[since:] if not r.step and len(r.prompts) == 1
+        ]
 
     def answer(self, request, size):
         self.requests.append(request)
@@ -148,6 +155,13 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        key = (self.headers["authorization"] or self.headers["x-api-key"]).removeprefix("Bearer ")
+        known = key == self.server.key
+        self._send(
+            200 if known else 401, {"data": []} if known else {"error": {"message": "unknown key"}}, {}
+        )
+
     def do_POST(self):
         content = self.rfile.read(int(self.headers["content-length"]))
         body = json.loads(content)
@@ -161,6 +175,9 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             request = Request(body, dialect, key.removeprefix("Bearer "))
             status, reply, headers = self.server.answer(request, len(content))
+        self._send(status, reply, headers)
+
+    def _send(self, status, reply, headers):
         if isinstance(reply, list):
             headers = {"content-type": "text/event-stream"}
             data = "".join(map(_streamed, reply)).encode()

@@ -85,6 +85,13 @@ class Outcome:
             for path in self.directory.glob("pairs/*/pair.json")
         }
 
+    @property
+    def results(self):
+        """All that does not depend on when, where and by which command the run was made."""
+        summary = self.summary | {"index": None}
+        summary["scope"] |= {"created": None, "command": None}
+        return summary, self.manifest["pairs"], [row | {"wall_time_ms": None} for row in self.rows()]
+
     def rows(self, name="usage.csv"):
         with (self.directory / name).open(newline="") as file:
             return list(csv.DictReader(file))
@@ -129,6 +136,13 @@ class Project:
     def another_repository(self):
         commit(self.outside / "other", {"README.md": "Another."})
         return self.outside / "other"
+
+    def ask(self, number):
+        """That many questions, q0 and on, all with the same right answer."""
+        lines = (
+            f"- {{id: q{n}, question: Question {n}, expect: {{mentions: [quote]}}}}" for n in range(number)
+        )
+        self.write({"questions.cbm.yaml": "\n".join(lines)})
 
     def no_question_file(self):
         (self.path / "questions.cbm.yaml").unlink()
@@ -185,6 +199,9 @@ main(Faulty)
     def run(self, *arguments):
         directory, arguments = self._arguments(arguments)
         return Outcome(self._pytester.runpytest_inprocess(*arguments), directory)
+
+    def resume(self, run, *arguments):
+        return Outcome(self.pytest(f"--cbm-resume={run.directory}", *arguments).result, run.directory)
 
     def run_in_subprocess(self, *arguments):
         directory, arguments = self._arguments(arguments)

@@ -1,0 +1,49 @@
+import re
+
+from support.judge import JUDGE
+
+
+def statuses(printed):
+    return {
+        subject: status for status, subject in re.findall(r"^(ok|FAULT|skipped) +(\w+)", printed.output, re.M)
+    }
+
+
+def test_a_sound_set_up_is_ready_and_no_model_is_asked(project, model, command):
+    done = command("doctor", "--agent=anthropic:m", JUDGE.replace("cbm-", ""))
+    assert statuses(done) == dict.fromkeys(["settings", "git", "graph", "questions", "agent", "judge"], "ok")
+    assert (done.status, model.requests, done.text.count("accepts the key")) == (0, [], 2)
+    assert not list(project.path.glob(".cbm-savings"))
+
+
+def test_one_fault_does_not_hide_the_next(project, model, command, monkeypatch):
+    project.write({"more.cbm.yaml": "- question: Q\n  expect: {cites: [cart.py]}"})
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-0123456789")
+    done = command("doctor", "--agent=openai:m", "--binary=./gone")
+    assert done.status == 1
+    assert statuses(done) == {"settings": "ok", "git": "ok"} | dict.fromkeys(
+        ["graph", "questions", "agent"], "FAULT"
+    )
+    for advice in (
+        "gone does not exist",
+        "more.cbm.yaml:2: ",
+        "Did you mean shop/cart.py?",
+        "Set OPENAI_API_KEY",
+    ):
+        assert advice in done.text
+
+
+def test_a_client_hook_is_found_and_a_broken_conftest_is_named(project, command):
+    project.client()
+    assert "pytest_cbm_run_session in conftest.py" in command("doctor").text
+    project.write({"conftest.py": "import not_installed"})
+    assert "not_installed" in command("doctor", "--agent=probe").text
+    assert command("doctor", "--agent=probe", "--", "--noconftest").status == 0
+
+
+def test_what_depends_on_a_fault_is_skipped(project, command):
+    assert statuses(command("doctor", "--sha=nowhere"))["graph"] == "skipped"
+    project.configure("replicats = 2")
+    done = command("doctor")
+    assert (statuses(done)["settings"], statuses(done)["git"]) == ("FAULT", "skipped")
+    assert "Did you mean 'replicates'?" in done.text
