@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from .. import __version__
 from ..errors import InfrastructureError, InputError
 from ..redaction import Redactor
-from . import compare, grade, latency, plan, report, soak, usage
+from . import compare, grade, init, latency, plan, report, soak, usage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (report, compare, plan, grade, latency, soak, usage):
+    for command in (init, report, compare, plan, grade, latency, soak, usage):
         command.add_to(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):

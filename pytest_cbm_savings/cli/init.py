@@ -1,0 +1,91 @@
+"""`cbm-savings init`: write the settings and questions for a repository."""
+
+import argparse
+import shlex
+import shutil
+import sysconfig
+from contextlib import chdir
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from ..spec.settings import BUILTIN, Settings
+from .measuring import frozen_commit, settings_from, without_prefix
+
+if TYPE_CHECKING:
+    from ..scaffold.project import Scaffold
+    from ..worktrees.private import PrivateRepository
+
+MAX_QUESTIONS = 1000
+
+
+def add_to(commands: Any) -> None:
+    description = "Write the settings, and questions whose answers the source proves. Nothing is overwritten."
+    parser = commands.add_parser("init", help="write settings and questions", description=description)
+    parser.add_argument("--questions", type=int, default=25, metavar="N", help="how many (default: 25)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="decides which (default: 0)")
+    parser.add_argument("--sha", metavar="REV", help="the commit to draw them from (default: HEAD)")
+    parser.add_argument(
+        "--repo", type=Path, default=Path(), metavar="PATH", help="the repository (default: the current one)"
+    )
+    parser.add_argument("--github-actions", action="store_true", help="also write a workflow that gates")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from ..scaffold.project import Scaffold
+    from ..scaffold.settings_table import must_withhold
+    from ..worktrees.withholding import withheld_files
+
+    if not 1 <= options.questions <= MAX_QUESTIONS:
+        raise InputError(f"--questions: must be from 1 to {MAX_QUESTIONS:,}, not {options.questions}")
+    lacking: list[str] = []
+
+    def withheld(repository: "PrivateRepository") -> tuple[str, ...]:
+        lacking.extend(must_withhold(repository, settings.withhold))
+        return withheld_files(repository, [*settings.withhold, *lacking])
+
+    with without_prefix():
+        root = _root(options.repo, options.sha or "HEAD")
+        with chdir(root):
+            settings = settings_from(argparse.Namespace(sha=options.sha))
+        with frozen_commit(settings, None, withheld) as (_, frozen):
+            scaffold = Scaffold(root, settings, frozen, lacking)
+            scaffold.add_settings()
+            scaffold.add_questions(options.questions, options.seed, keep_commit=not options.sha)
+            if options.github_actions:
+                scaffold.add_workflow()
+    scaffold.write()
+    print(*scaffold.notes, "", _next_step(scaffold, settings), sep="\n")
+    return 0
+
+
+def _root(path: Path, revision: str) -> Path:
+    from ..worktrees.environment import no_git_redirections
+    from ..worktrees.origin import open_origin
+
+    with no_git_redirections():
+        origin = open_origin(path, revision)
+    if origin.root == origin.git_dir:
+        raise InputError(f"{origin.root} is git's own data, with no working tree to write to. Use a clone.")
+    return origin.root
+
+
+def _next_step(scaffold: "Scaffold", settings: Settings) -> str:
+    from ..cbm.binary import EXECUTABLE, find_command
+
+    # The pytest on PATH may belong to a Python that lacks the plugin.
+    ours = shutil.which("pytest", path=sysconfig.get_path("scripts"))
+    pytest = ours if ours and ours != shutil.which("pytest") else "pytest"
+    command = [*scaffold.command(pytest, whole_sha=False), "--cbm-agent=probe"]
+    lead = "Write your questions, then measure" if scaffold.needs_questions else "Next, measure"
+    text = f"{lead} for free, with a fixed strategy in place of a model"
+    try:
+        find_command(settings.binary)
+    except InputError:
+        command.append(f"--cbm-binary={BUILTIN}")
+        text += (
+            f".\n{EXECUTABLE} was not found, so this uses a stand-in. The `cbm` extra installs the real one"
+        )
+    move = "" if Path.cwd() == scaffold.root else f"cd {shlex.quote(str(scaffold.root))} && "
+    return f"{text}:\n\n  {move}{shlex.join(command)}"

@@ -1,0 +1,53 @@
+[(function_expression) (generator_function) (arrow_function) (method_definition)] @function
+(function_declaration name: (_) @name body: (_) @body) @function
+(generator_function_declaration name: (_) @name body: (_) @body) @function
+(method_definition name: (property_identifier) @name body: (_) @body (#not-eq? @name "constructor")) @function
+(variable_declarator
+  name: (identifier) @name
+  value: [(arrow_function body: (_) @body) (function_expression !name body: (_) @body)] @function)
+(expression_statement
+  (assignment_expression
+    left: (member_expression object: (_) @owner property: (property_identifier) @name)
+    right: [(arrow_function body: (_) @body) (function_expression !name body: (_) @body)] @function)
+  (#not-eq? @name "exports"))
+(expression_statement
+  (assignment_expression
+    left: (member_expression object: (_) @owner property: (property_identifier) @name)
+    right: (function_expression name: (_) @mention body: (_) @body) @function)
+  (#eq? @name @mention))
+(class) @class
+(class_declaration name: (_) @name) @class
+; Whoever imports a default export chooses its name.
+(export_statement "default" declaration: (_) @open)
+
+(call_expression function: (identifier) @call)
+(call_expression function: (member_expression object: (_) @receiver property: (property_identifier) @call))
+
+(import_statement
+  (import_clause (named_imports (import_specifier name: (identifier) @import !alias)))
+  source: (string (string_fragment) @module))
+(import_statement
+  (import_clause (namespace_import (identifier) @alias))
+  source: (string (string_fragment) @module))
+(variable_declarator
+  name: [(identifier) @alias (object_pattern (shorthand_property_identifier_pattern) @import)]
+  value: (call_expression function: (identifier) @_require arguments: (arguments (string (string_fragment) @module)))
+  (#eq? @_require "require"))
+(variable_declarator
+  name: (identifier) @import
+  value: (member_expression
+    object: (call_expression function: (identifier) @_require arguments: (arguments (string (string_fragment) @module)))
+    property: (_) @mention)
+  (#eq? @_require "require")
+  (#eq? @import @mention))
+
+(comment) @comment
+(export_specifier name: (identifier) @mention !alias)
+(assignment_expression
+  left: (_) @_exports
+  right: (object (shorthand_property_identifier) @mention)
+  (#eq? @_exports "module.exports"))
+
+(arguments (identifier) @use)
+(member_expression object: (identifier) @use)
+(new_expression constructor: (identifier) @use)

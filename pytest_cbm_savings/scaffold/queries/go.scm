@@ -1,0 +1,19 @@
+(function_declaration name: (_) @name body: (_)? @body) @function
+(method_declaration
+  receiver: (parameter_list (parameter_declaration name: (_)? @self type: (_) @owner))
+  name: (_) @name
+  body: (_)? @body) @function
+(func_literal) @function
+(type_spec name: (_) @name type: (struct_type)) @class
+[(type_spec name: (_) @name) (type_alias name: (_) @name)] @type
+
+(call_expression function: (identifier) @call)
+(call_expression function: (selector_expression operand: (_) @receiver field: (_) @call))
+
+(import_spec !name path: (_) @module)
+(import_spec name: (package_identifier) @alias path: (_) @module)
+
+(comment) @comment
+
+(argument_list (identifier) @use)
+(type_identifier) @use
