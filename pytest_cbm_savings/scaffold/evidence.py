@@ -5,13 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from ..source import Source, suffix_of
 from .languages import are_kin, language_of
 from .syntax import Definition, Span, Syntax, parse
 
-# A name in more files than this is not asked about, which bounds the work for each name.
+# A name in more files, or more often in one, is not asked about. That bounds the work for each name.
 MAX_FILES = 12
+MAX_IN_A_FILE = 100
 # Larger files are generated or minified. Their names are in doubt.
 MAX_PARSED_BYTES = 500_000
 _NOT_CODE = frozenset(
@@ -22,13 +24,21 @@ _WORD_BYTE = rb"[A-Za-z0-9_]"
 _ONLY_WORDS = bytes(byte if re.match(_WORD_BYTE, bytes([byte])) else 32 for byte in range(256))
 
 
+class Call(NamedTuple):
+    """`caller` is `None` unless the call is in the body of a named function that is not nested."""
+
+    path: str
+    line: int
+    caller: Definition | None
+
+
 class Evidence:
     """It indexes the words of every file, and parses a file only when a name leads there."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
         self.syntax = cache(self._syntax)
-        self.callers = cache(self._callers)
+        self.calls = cache(self._calls)
         self.directories: dict[str, list[str]] = defaultdict(list)
         self._files_with: dict[bytes, list[str]] = defaultdict(list)
         for path in sorted(source.files):
@@ -53,11 +63,12 @@ class Evidence:
             return
         pattern = re.compile(b"%b(?<!%b%b)(?!%b)" % (name, _WORD_BYTE, name, _WORD_BYTE))
         for path in paths:
-            if not (syntax := self.syntax(path)) or not are_kin(home, syntax.language):
+            syntax = self.syntax(path)
+            spans = [match.span() for match in pattern.finditer(syntax.code)] if syntax else []
+            if not syntax or not are_kin(home, syntax.language) or len(spans) > MAX_IN_A_FILE:
                 yield None
                 return
-            for match in pattern.finditer(syntax.code):
-                span = match.span()
+            for span in spans:
                 is_inert = span in syntax.mentions or syntax.in_comment(span)
                 if span in syntax.receivers or not (is_inert or syntax.defined.get(span) == subject):
                     yield path, syntax, span
@@ -66,35 +77,38 @@ class Evidence:
         """Whether nothing else in the repository is, or may be, defined under its name."""
         return subject.plain and all(place and _only_reads(*place[1:]) for place in self._places(subject))
 
-    def _callers(self, subject: Definition) -> tuple[Definition, ...]:
-        """All the functions that call it by name, or none if anything about that is in doubt."""
+    def _calls(self, subject: Definition) -> tuple[Call, ...]:
+        """All its calls by name, or none if it is recursive or if anything about them is in doubt."""
         if subject.kind != "function" or subject.open or not subject.plain:
             return ()
-        callers = {}
+        calls = []
         for place in self._places(subject):
-            if not place or not (caller := self._caller(subject, *place)) or caller == subject:
+            if not place or not (call := self._call(subject, *place)) or call.caller == subject:
                 return ()
-            callers[caller] = None
-        return tuple(callers)
+            calls.append(call)
+        return tuple(calls)
 
-    def _caller(self, subject: Definition, path: str, syntax: Syntax, span: Span) -> Definition | None:
-        """The named function that surely calls the subject at this place."""
-        receiver, caller = syntax.receivers.get(span), syntax.around(span)
-        if receiver is None or not caller or not caller.name or caller.nested:
+    def callers(self, subject: Definition) -> list[Definition]:
+        """All the functions that call it, or none if a call has no one caller to name."""
+        found = dict.fromkeys(call.caller for call in self.calls(subject))
+        return [] if None in found else list(filter(None, found))
+
+    def _call(self, subject: Definition, path: str, syntax: Syntax, span: Span) -> Call | None:
+        """The call at this place, if it surely is one, and of the subject."""
+        receiver, caller = syntax.receivers.get(span), syntax.caller_at(span)
+        if receiver is None or (subject.private and path != subject.path):
             return None
-        if not caller.body[0] <= span[0] < caller.body[1] or (subject.private and path != subject.path):
-            return None
-        if not subject.owner:
-            is_sure = (
-                self._all_are(syntax.aliases.get(receiver), syntax, path, subject)
-                if receiver
-                else self._knows(path, syntax, subject.name, subject)
-            )
-        elif receiver in (*syntax.language.selves, caller.self_name):
+        if not subject.owner and receiver:
+            is_sure = self._all_are(syntax.aliases.get(receiver), syntax, path, subject)
+        elif not subject.owner:
+            is_sure = self._knows(path, syntax, subject.name, subject)
+        elif caller and receiver in syntax.language.selves:
+            is_sure = caller.owner == subject.owner and path == subject.path
+        elif caller and receiver == caller.self_name:
             is_sure = caller.owner == subject.owner and _is_near(path, syntax, subject)
         else:
             is_sure = receiver == subject.owner and self._knows(path, syntax, receiver, subject)
-        return caller if is_sure else None
+        return Call(path, syntax.code.count(b"\n", 0, span[0]) + 1, caller) if is_sure else None
 
     def _knows(self, path: str, syntax: Syntax, name: str, subject: Definition) -> bool:
         """Whether the bare name means, in this file, what the subject's file defines."""

@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -57,8 +58,8 @@ def render(questions: Sequence[Question], sha: str, seed: int) -> str:
         f"{_HOLDS_AT}{sha}. At another, they may be wrong.\n"
     )
     entries = ({key: value for key in _KEYS if (value := asdict(each)[key])} for each in questions)
-    style = {"sort_keys": False, "allow_unicode": True, "default_flow_style": None, "width": 1000}
-    return "\n".join([header, *(yaml.dump([entry], Dumper=_Dumper, **style) for entry in entries)])
+    dump = partial(yaml.dump, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
+    return "\n".join([header, *(dump([entry], default_flow_style=None) for entry in entries)])
 
 
 def commit_of(path: Path) -> str | None:

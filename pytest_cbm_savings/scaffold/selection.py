@@ -20,13 +20,17 @@ from .templates import TEMPLATES, Template
 T = TypeVar("T")
 # Tests, examples and other people's code count as callers, but are not asked about.
 _ASIDE = re.compile(
-    r"(?:^|/)(?:\.[^/]+|(?:\w+_|__)?tests?(?:__)?|testdata|fixtures|spec|docs?|examples?|samples?"
-    r"|bench(?:marks?|es)?|vendor(?:ed)?|_vendor|third_?party|node_modules|dist|build|migrations)/"
-    r"|(?:^|/)(?:test_[^/]*|tests|conftest)\.py$|[._](?:test|spec|min|pb|pb2|d)\.\w+$"
+    r"^(?:spec|docs?|example|sample|bench|dist|build|scripts|website)/"
+    r"|(?:^|/)(?:\.[^/]+|(?:\w+_|__)?tests?(?:__)?|testdata|fixtures|examples|samples|benchmarks|benches"
+    r"|_?vendor(?:ed)?|third_?party|node_modules|migrations)/"
+    r"|(?:^|/)(?:test_[^/]*|tests|conftest)\.py$|[._]test\.\w+$|\.(?:spec|config|min|pb|d)\.\w+$|_pb2\.py$"
 )
+# An answer may well say "get" or "not" without meaning the function.
+_SHORT_WORD = re.compile(r"[a-z]{1,4}")
 _NAME = re.compile(r"(?!__\w+__$)\w{4,}", re.ASCII)
 # A form that fits nothing in this many files in a row is given up, so that its search stays short.
 _PATIENCE = 150
+_TRIED_IN_A_FILE = 50
 
 
 def subject_files(source: Source) -> list[str]:
@@ -40,7 +44,7 @@ def draw(source: Source, count: int, seed: int) -> list[Question]:
     drawing = _Drawing(source, paths, seed)
     # The scarce dimensions, which come last, choose first.
     streams = [
-        _in_turn(drawing.questions(dimension, template) for template in templates)
+        _in_turn([drawing.questions(dimension, template) for template in templates])
         for dimension, templates in reversed(TEMPLATES.items())
     ]
     order = {dimension: index for index, dimension in enumerate(TEMPLATES)}
@@ -90,7 +94,8 @@ class _Drawing:
     def _about(self, path: str, dimension: str, template: Template) -> Iterator[Question]:
         syntax = self._evidence.syntax(path)
         named = (d for d in (syntax.definitions if syntax else ()) if d.plain and _NAME.fullmatch(d.name))
-        for subject in sorted(named, key=lambda each: self._rank(template.__name__, path, each.name)):
+        shuffled = sorted(named, key=lambda each: self._rank(template.__name__, path, each.name))
+        for subject in shuffled[:_TRIED_IN_A_FILE]:
             if subject in self._subjects or not (question := template(self._evidence, subject)):
                 continue
             name = re.sub(r"[^\w.-]", "-", question.id, flags=re.ASCII)[:60]
@@ -105,7 +110,9 @@ class _Drawing:
         expect = question.expect or {}
         items = [*expect.get("mentions", ()), *expect.get("cites", ())]
         for index, item in enumerate(items):
-            if says("\n".join([question.question, *items[:index], *items[index + 1 :]]), item):
+            if _SHORT_WORD.fullmatch(item) or says(
+                "\n".join([question.question, *items[:index], *items[index + 1 :]]), item
+            ):
                 return False
         is_text = "".join([question.question, *items]).isprintable()
         return is_text and self._grader.grade(question, question.answer or "").verdict == "PASS"

@@ -54,9 +54,12 @@ class Syntax:
     def in_comment(self, span: Span) -> bool:
         return any(start < span[1] and span[0] < end for start, end in self.comments)
 
-    def around(self, span: Span) -> Definition | None:
-        """The innermost definition that holds the span."""
-        return next((d for d in reversed(self.definitions) if d.span[0] <= span[0] < d.span[1]), None)
+    def caller_at(self, span: Span) -> Definition | None:
+        """The innermost definition around the span, if that is a named function that runs it."""
+        inner = next((d for d in reversed(self.definitions) if d.span[0] <= span[0] < d.span[1]), None)
+        if inner and inner.name and not inner.nested and inner.body[0] <= span[0] < inner.body[1]:
+            return inner
+        return None
 
 
 def parse(path: str, code: bytes, language: Language) -> Syntax | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 
-from ..grading.padding import BROAD_ALLOWANCE
+from ..grading.padding import BROAD_ALLOWANCE, NARROW_ALLOWANCE
 from ..records import Question
 from ..records.questions import Expect, Target
 from ..source import CODE_SUFFIXES, WORD, suffix_of
@@ -79,15 +79,16 @@ def callers(evidence: Evidence, subject: Definition) -> Question | None:
 
 
 def impact(evidence: Evidence, subject: Definition) -> Question | None:
-    found = evidence.callers(subject)
-    if len(paths := _paths(found)) < 2 or len(found) > 2 * MAX_LISTED:
+    calls = evidence.calls(subject)
+    if len(paths := sorted({call.path for call in calls})) < 2 or len(calls) > 2 * MAX_LISTED:
         return None
     return Question(
         f"Suppose that {_called(subject)} gets a new required parameter. "
         "Which files hold calls to it, tests included?",
         id=f"impact-{subject.name}",
-        expect={"cites": paths},
-        answer=f"The calls are in:\n{_listing(found)}",
+        # A right answer may also name the function and the class around each call.
+        expect={"cites": paths, "max_extra": NARROW_ALLOWANCE + 2 * len(calls)},
+        answer="\n".join(dict.fromkeys(f"- {call.path}:{call.line}" for call in calls)),
         target=_callers_of(subject),
     )
 

@@ -48,7 +48,8 @@ def render(command: Sequence[str], questions: str, settings: Settings, source: s
     if unsafe := [word for word in command if "${{" in word or not word.isprintable()]:
         raise InputError(f"{unsafe[0]!r} cannot be written into a workflow. Rename that file.")
     text = (resources.files(__package__) / "workflow.yml.jinja").read_text(encoding="utf-8")
-    return jinja2.Template(text, keep_trailing_newline=True, undefined=jinja2.StrictUndefined).render(
+    environment = jinja2.Environment(keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string(text).render(
         expression=_expression,
         paths=json.dumps([questions, "pyproject.toml", PATH]),
         distribution=_DISTRIBUTION,

@@ -9,7 +9,7 @@
   (assignment_expression
     left: (member_expression object: (_) @owner property: (property_identifier) @name)
     right: [(arrow_function body: (_) @body) (function_expression !name body: (_) @body)] @function)
-  (#not-eq? @name "exports"))
+  (#not-any-of? @name "exports" "default"))
 (expression_statement
   (assignment_expression
     left: (member_expression object: (_) @owner property: (property_identifier) @name)
