@@ -8,7 +8,6 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 import yaml
@@ -58,8 +57,13 @@ def render(questions: Sequence[Question], sha: str, seed: int) -> str:
         f"{_HOLDS_AT}{sha}. At another, they may be wrong.\n"
     )
     entries = ({key: value for key in _KEYS if (value := asdict(each)[key])} for each in questions)
-    dump = partial(yaml.dump, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
-    return "\n".join([header, *(dump([entry], default_flow_style=None) for entry in entries)])
+    return "\n".join([header, *map(_dump, entries)])
+
+
+def _dump(entry: dict[str, object]) -> str:
+    return yaml.dump(
+        [entry], Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000
+    )
 
 
 def commit_of(path: Path) -> str | None:

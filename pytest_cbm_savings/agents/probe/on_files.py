@@ -11,6 +11,8 @@ from .strategy import Sought, Steps, callers_answer, definition_answer, source_a
 
 _KEYWORD = r"\b(def|class|function|func|fn|struct|interface|type|const) (\(.*\) )?"
 _C_LIKE = (".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".java")
+# JavaScript's functions that are assigned to a member, as in `res.send = function (body) {`.
+_ASSIGNED = re.compile(r"(?:\w+\.)+(\w+) = (?:async )?(?:function\b|(?:\([^()]*\)|\w+) =>)")
 # What is noted for lines past the end of a file.
 _END = "\0"
 _MAX_HITS = 1000
@@ -33,6 +35,7 @@ class Hit(NamedTuple):
 def _defines(file: str, text: str) -> str | None:
     """The name that one line defines. In C and its kin, the rest of the signature may be on later lines."""
     names = [name for name, _ in definitions_in(text, file)]
+    names += [match[1]] if (match := _ASSIGNED.match(text)) else []
     head = text.partition("(")[0]
     typed_or_outermost = len(head.split()) > 1 or not text[:1].isspace()
     if suffix_of(file) in _C_LIKE and head != text and typed_or_outermost and not text.rstrip().endswith(";"):

@@ -57,11 +57,11 @@ class GraphStrategy:
         # CBM's match ignores letter case, so even a single result may be another symbol.
         offered = first[0].get("suggestions", first) if first else []
         right = [s for s in offered if s["name"] == sought.name and sought.file in (None, self._file(s))]
-        snippets = first
-        if not right or right != first:
-            names = [entry["qualified_name"] for entry in right]
-            names = names or [row["qn"] for row in (yield from self._definitions(sought))]
-            snippets = yield from self._snippets(names)
+        # A variable may only be the import of the function that is sought.
+        names = [entry["qualified_name"] for entry in right if entry.get("label") != "Variable"]
+        names = names or [row["qn"] for row in (yield from self._definitions(sought))]
+        is_had = right == first and names == [entry["qualified_name"] for entry in right]
+        snippets = first if is_had else (yield from self._snippets(names))
         # Later versions give an outline of a long class unless asked for all of it.
         outlines = [
             snippet["qualified_name"]
