@@ -3,7 +3,7 @@
     pip install jedi
     python benchmarks/ground_truth.py REPOSITORY [QUESTIONS [SEED]]
 
-jedi has its own parser, and follows imports and types. It answers each question from the question's text, in a
+jedi has its own parser, and follows imports and types. It answers each question from its text, in a
 worktree of HEAD. An answer agrees only if it has exactly the expected names and files.
 """
 

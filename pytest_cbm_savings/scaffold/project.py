@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import QUESTION_SUFFIXES, SETTINGS_TABLE
-from ..errors import InputError
+from ..errors import InputError, some
 from ..options import find_pyproject
 from ..records import Question
 from ..spec.settings import Settings
@@ -44,7 +44,7 @@ class Scaffold:
         self._writes.append(
             (path, "ab" if path.exists() else "xb", settings_table.addition(path, self.withhold))
         )
-        withheld = ", withholding submodules and Git LFS files" if self.withhold else ""
+        withheld = f", withholding {some(self.withhold)}" if self.withhold else ""
         self.notes.append(f"Added [tool.{SETTINGS_TABLE}] to {path.name}{withheld}.")
         self.withhold = ()
 

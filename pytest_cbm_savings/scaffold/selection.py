@@ -30,7 +30,7 @@ _SHORT_WORD = re.compile(r"[a-z]{1,4}")
 _NAME = re.compile(r"(?!__\w+__$)\w{4,}", re.ASCII)
 # A form that fits nothing in this many files in a row is given up, so that its search stays short.
 _PATIENCE = 150
-_TRIED_IN_A_FILE = 50
+_TRIED_IN_A_FILE = 150
 
 
 def subject_files(source: Source) -> list[str]:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import tomli_w
+from wcmatch import glob
 
 from .. import SETTINGS_TABLE
 from ..errors import InputError
 from ..globs import matching
+from ..redaction import encodable
 from ..worktrees import command
 from ..worktrees.private import SUBMODULE, PrivateRepository
 
@@ -24,18 +26,20 @@ _WHY_WITHHELD = "# Submodules would be empty in the worktrees, and Git LFS files
 
 def must_withhold(repository: PrivateRepository, already: Sequence[str]) -> list[str]:
     """Patterns for the submodules and LFS files that `already` does not cover, and for nothing else."""
-    paths = list(repository.tree)
-    needed = {path for path, entry in repository.tree.items() if entry.mode == SUBMODULE} | _lfs(repository)
-    needed = needed.difference(*(matching(paths, pattern) for pattern in already))
-    by_suffix = defaultdict(list)
-    for path in sorted(needed):
-        by_suffix[PurePosixPath(path).suffix].append(path)
-    patterns = []
-    for suffix, group in by_suffix.items():
-        is_all = len(group) > 1 and suffix[1:].isalnum() and matching(paths, f"*{suffix}") <= needed
-        # Without the slash, a pattern would match at any depth.
-        patterns += [f"*{suffix}"] if is_all else [f"/{path}" for path in group]
-    return patterns
+    tree = repository.tree
+    needed = {path for path, entry in tree.items() if entry.mode == SUBMODULE} | _lfs(repository)
+    if not (lacking := needed.difference(*(matching(list(tree), pattern) for pattern in already))):
+        return []
+    # A folder and a suffix cannot stand for the files in question if they also cover something else.
+    kept = {entry for path in map(PurePosixPath, tree.keys() - needed) for entry in (path, *path.parents)}
+    mixed = {(folder, entry.suffix) for entry in kept for folder in entry.parents}
+    groups = defaultdict(list)
+    for path in map(PurePosixPath, sorted(lacking)):
+        folders = reversed(path.parents) if path.suffix[1:].isalnum() else ()
+        pure = next((folder for folder in folders if (folder, path.suffix) not in mixed), path)
+        groups[PurePosixPath(glob.escape(str(pure)), "**", f"*{path.suffix}")].append(path)
+    # Without the slash a pattern would match at any depth. TOML cannot hold bytes that are not UTF-8.
+    return [encodable(f"/{pattern if paths[1:] else paths[0]}") for pattern, paths in groups.items()]
 
 
 def _lfs(repository: PrivateRepository) -> set[str]:

@@ -39,7 +39,8 @@ def _defines(file: str, text: str) -> str | None:
     head = text.partition("(")[0]
     typed_or_outermost = len(head.split()) > 1 or not text[:1].isspace()
     if suffix_of(file) in _C_LIKE and head != text and typed_or_outermost and not text.rstrip().endswith(";"):
-        names += [name for name, _ in definitions_in(head + "() {")]
+        bare = re.sub(r"@\w+ |<.*>", "", head)  # without Java's annotations and type parameters
+        names += [name for name, _ in definitions_in(bare + "() {")]
     return names[0] if names else None
 
 

@@ -42,6 +42,11 @@
   (#eq? @import @mention))
 
 (comment) @comment
+; The title of a test.
+(call_expression
+  function: (identifier) @_test
+  arguments: (arguments . (string) @comment)
+  (#any-of? @_test "describe" "it" "test"))
 (export_specifier name: (identifier) @mention !alias)
 (assignment_expression
   left: (_) @_exports

@@ -1,0 +1,176 @@
+import shlex
+import tomllib
+
+import pytest
+
+from pytest_cbm_savings.scaffold.selection import draw
+from pytest_cbm_savings.spec.question_files import read_questions
+
+from support.repository import SHOP, commit, fingerprint, git, write
+
+HOSTILE = {
+    "pytest.ini": "[pytest]\ntestpaths = tests\naddopts = --cov=shop\nrequired_plugins = absent\n",
+    "conftest.py": "import absent\n",
+    "tests/test_shop.py": "import absent\n",
+}
+
+
+@pytest.fixture
+def shop(pytester, monkeypatch):
+    path = pytester.mkdir("shop")
+    commit(path, SHOP)
+    monkeypatch.chdir(path)
+    return path
+
+
+@pytest.fixture
+def measure(pytester, shop, tokenizer):
+    """Runs pytest with the stand-in, and with a tokenizer that needs no download."""
+
+    def run(*arguments):
+        with (shop / "pyproject.toml").open("a") as settings:
+            settings.write(f"tokenizer = '{tokenizer}'\n")
+        return pytester.runpytest_inprocess(*arguments, "--cbm-binary=builtin")
+
+    return run
+
+
+def printed_arguments(printed):
+    return shlex.split(printed.output.splitlines()[-1])[1:]
+
+
+def add_submodule_and_lfs(shop):
+    attributes = "*.bin filter=lfs\nart/**/*.png filter=lfs\n"
+    names = ("a.bin", "data/b.bin", "art/a.png", "art/old/b.png", "docs/kept.png", "docs/lib/kept.txt")
+    sha = commit(shop, {".gitattributes": attributes} | dict.fromkeys(names, "content"))
+    git(shop, "update-index", "--add", "--cacheinfo", f"160000,{sha},lib")
+    git(shop, "commit", "--quiet", "--message=submodule")
+
+
+def test_the_printed_command_gives_a_whole_report_whatever_the_repository_has(shop, command, measure):
+    commit(shop, HOSTILE)
+    add_submodule_and_lfs(shop)
+    before = fingerprint(shop / ".git")
+    printed = command("init")
+    assert "Wrote tests/questions.cbm.yaml" in printed.text
+    assert fingerprint(shop / ".git") == before
+    settings = tomllib.loads((shop / "pyproject.toml").read_text())["tool"]["cbm-savings"]
+    assert settings == {"withhold": ["/**/*.bin", "/art/**/*.png", "/lib"]}
+    assert measure(*printed_arguments(printed)).ret == 0
+    (report,) = shop.glob(".cbm-savings/*/report.md")
+    assert "SUBSET" not in report.read_text()
+
+
+def test_a_bare_pytest_finds_the_questions_under_testpaths(shop, command, measure):
+    commit(shop, {"pyproject.toml": "[tool.pytest.ini_options]\ntestpaths = ['tests']\n", "tests/a.txt": ""})
+    command("init", "--questions=1")
+    measure("--cbm-sha=HEAD", "--cbm-agent=probe").assert_outcomes(passed=1)
+
+
+def test_the_file_holds_what_was_drawn_from_the_commit_and_not_from_the_working_tree(
+    shop, command, source_of
+):
+    odd = {"odd.py": "def null(x):\r\n\tx = 'no: #' \r\n\tx += '\u2028é'\r\n\treturn {x: 0o12}\r\n"}
+    commit(shop, odd)
+    commit(shop, {"later.py": "def later_on(): pass"})
+    write(shop, {"shop/stock.py": "def uncommitted(): pass"})
+    command("init", "--sha=HEAD~", "--seed=3")
+    read = [entry.question for entry in read_questions(shop / "questions.cbm.yaml", "questions")]
+    assert read == draw(source_of(SHOP | odd), 25, 3)
+
+
+def test_a_second_run_changes_nothing_and_keeps_the_commit_of_the_questions(shop, command):
+    first = command("init", "--github-actions")
+    commit(shop, {"later.py": ""})
+    before = fingerprint(shop)
+    second = command("init", "--github-actions", "--seed=1")
+    assert fingerprint(shop) == before
+    assert second.output.count("alone") == 3
+    assert printed_arguments(second) == printed_arguments(first)
+
+
+def test_what_an_existing_table_lacks_is_on_the_command_line(shop, command):
+    add_submodule_and_lfs(shop)
+    write(shop, {"pyproject.toml": "[tool.cbm-savings]\nwithhold = ['art', '*.bin']\n"})
+    assert [word for word in printed_arguments(command("init")) if "withhold" in word] == [
+        "--cbm-withhold=/lib"
+    ]
+
+
+def test_a_run_that_leaves_out_other_questions_is_asked_for_as_a_subset(shop, command):
+    commit(shop, {"more.cbm.yaml": "- Why?"})
+    assert "questions.cbm.yaml" in printed_arguments(command("init"))
+
+
+@pytest.mark.parametrize(
+    "before", [b"[a]\r\nb = 1\r\n", b"[a]\nb = 1 # no newline", b"\xef\xbb\xbf[a]\n", b""]
+)
+def test_an_existing_pyproject_keeps_its_bytes_and_line_endings(shop, command, before):
+    write(shop, {"pyproject.toml": before})
+    command("init")
+    after = (shop / "pyproject.toml").read_bytes()
+    assert after.startswith(before)
+    assert after.count(b"\r\n") == (after.count(b"\n") if b"\r" in before else 0)
+    assert tomllib.loads(after.decode("utf-8-sig"))["tool"] == {"cbm-savings": {}}
+
+
+def test_an_unsupported_language_gets_a_template_that_breaks_no_test_run(pytester, command):
+    commit(pytester.path / "gem", {"a.rb": "def total; end"})
+    printed = command("init", "--repo=gem")
+    assert "no source in any of Python, JavaScript, TypeScript, Go, Rust, Java, C" in printed.text
+    assert f"cd {pytester.path / 'gem'} && " in printed.text
+    pytester.runpytest_inprocess("gem").assert_outcomes(skipped=1)
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "message"),
+    [
+        ({}, ["--questions=0"], "--questions: must be from 1 to 1,000, not 0"),
+        ({}, ["--sha=absent"], "'absent' is not a commit"),
+        ({}, ["--repo=absent"], "absent is not a directory. Name the repository with --repo=PATH."),
+        ({}, ["--repo=.git"], "no working tree"),
+        ({"pyproject.toml": "[tool"}, [], "pyproject.toml is not valid TOML"),
+        ({"pyproject.toml": "tool = {a = 1}"}, [], "pyproject.toml cannot take another tool's table"),
+        ({"pyproject.toml": "[tool.cbm_savings]"}, [], "must be named [tool.cbm-savings]"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(shop, command, files, arguments, message):
+    write(shop, files)
+    before = fingerprint(shop)
+    printed = command("init", *arguments)
+    assert printed.status == 2
+    assert message in printed.error
+    assert fingerprint(shop) == before
+
+
+def test_the_probe_answers_questions_about_functions_assigned_to_members(project):
+    project.no_question_file()
+    code = "app.start = function (x) {\n  prepare(x);\n  return app.ready(x);\n};\n"
+    java = "class A {\n  <T> @Nullable T fetch(T x) {\n    return prepare(x);\n  }\n}\n"
+    project.commit({"app.js": code, "A.java": java})
+    project.write(
+        {
+            "a.cbm.yaml": """\
+            - {id: a, question: Q, target: {kind: source, symbol: start}}
+            - {id: b, question: Q, target: {kind: callers, symbol: prepare}}
+            """
+        }
+    )
+    pairs = sorted(project.run("--cbm-agent=probe").pairs.items())
+    assert [pair["sessions"]["baseline"]["answer"] for _, pair in pairs] == [
+        f"app.js:1\n```\n{code}```",
+        "prepare is called by:\n- fetch in A.java\n- start in app.js",
+    ]
+
+
+def test_the_probe_does_not_take_an_import_for_the_function(project):
+    importing = project.faulty_cbm("""
+        def get_code_snippet(self, project, arguments):
+            if arguments["qualified_name"] != "reserve":
+                return super().get_code_snippet(project, arguments)
+            place = '"file_path": "shop/cart.py", "start_line": 1, "source": "an import"'
+            return '{"name": "reserve", "qualified_name": "a.reserve", "label": "Variable", %s}' % place
+        """)
+    project.write({"questions.cbm.yaml": "- {question: Q, target: {kind: source, symbol: reserve}}"})
+    (pair,) = project.run("--cbm-agent=probe", importing).pairs.values()
+    assert pair["sessions"]["graph"]["answer"].startswith("shop/stock.py:1")
