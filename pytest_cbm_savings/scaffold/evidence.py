@@ -105,7 +105,7 @@ class Evidence:
         elif caller and receiver in syntax.language.selves:
             is_sure = caller.owner == subject.owner and path == subject.path
         elif caller and receiver == caller.self_name:
-            is_sure = caller.owner == subject.owner and _is_near(path, syntax, subject)
+            is_sure = caller.owner == subject.owner and self._reaches(path, syntax, subject)
         else:
             is_sure = receiver == subject.owner and self._knows(path, syntax, receiver, subject)
         return Call(path, syntax.code.count(b"\n", 0, span[0]) + 1, caller) if is_sure else None
@@ -113,10 +113,23 @@ class Evidence:
     def _knows(self, path: str, syntax: Syntax, name: str, subject: Definition) -> bool:
         """Whether the bare name means, in this file, what the subject's file defines."""
         if name not in syntax.members:
-            return name not in syntax.aliases and _is_near(path, syntax, subject)
+            return name not in syntax.aliases and self._reaches(path, syntax, subject)
         # Java imports a class by the name of its file, and the others import it from its file.
         is_file = syntax.language.reach == "directory"
         return self._all_are((syntax.aliases if is_file else syntax.members).get(name), syntax, path, subject)
+
+    def _reaches(self, path: str, syntax: Syntax, subject: Definition) -> bool:
+        """Whether this file knows the subject without an import."""
+        if path == subject.path:
+            return not subject.only_exported
+        if syntax.language.reach == "directory":
+            return posixpath.dirname(path) == posixpath.dirname(subject.path)
+        return syntax.language.reach == "declared" and self._is_declared(subject.name.encode())
+
+    def _is_declared(self, name: bytes) -> bool:
+        """Without a prototype, a C function may only stand in for a library's, in some other program."""
+        syntaxes = filter(None, map(self.syntax, self._files_with[name]))
+        return any(each.code[start:end] == name for each in syntaxes for start, end in each.mentions)
 
     def _all_are(self, modules: set[str] | None, syntax: Syntax, path: str, subject: Definition) -> bool:
         is_module = syntax.language.is_module
@@ -125,12 +138,3 @@ class Evidence:
 
 def _only_reads(syntax: Syntax, span: Span) -> bool:
     return span not in syntax.defined and (span in syntax.receivers or span in syntax.uses)
-
-
-def _is_near(path: str, syntax: Syntax, subject: Definition) -> bool:
-    match syntax.language.reach:
-        case "file":
-            return path == subject.path
-        case "directory":
-            return posixpath.dirname(path) == posixpath.dirname(subject.path)
-    return True

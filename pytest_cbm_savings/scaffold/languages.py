@@ -36,7 +36,7 @@ class Language:
     # What joins a module to its submodule, where an imported name may be one.
     separator: str | None = None
     # Where a top-level name is known without an import.
-    reach: Literal["file", "directory", "repository"] = "file"
+    reach: Literal["file", "directory", "declared"] = "file"
     # The receivers by which a method calls another of its own class.
     selves: tuple[str, ...] = ()
     # The owners whose members are the module's own functions.
@@ -110,7 +110,7 @@ LANGUAGES = (
         reach="directory",
         selves=("", "this"),
     ),
-    Language("C", (".c", ".h"), ("c", "language"), ("c",), (), reach="repository", class_noun="struct"),
+    Language("C", (".c", ".h"), ("c", "language"), ("c",), (), reach="declared", class_noun="struct"),
 )
 NAMES = tuple(dict.fromkeys(language.name for language in LANGUAGES))
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}

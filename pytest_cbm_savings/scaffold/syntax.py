@@ -33,6 +33,8 @@ class Definition:
     plain: bool
     open: bool
     private: bool
+    # As `exports.fetch = ...`, which leaves the bare name to mean something else in its own file.
+    only_exported: bool
 
 
 @dataclass
@@ -132,4 +134,5 @@ def _definition(
         plain=wrapped and not nested and (not outer or (outer.plain and not outer.owner)),
         open="open" in captures,
         private="private" in captures,
+        only_exported=owner in language.exports,
     )

@@ -68,6 +68,7 @@ DOUBTS = {
     "template": ("py", "page.html", "{{ add_tax(1) }}"),
     "other-language": ("py", "b.js", "function other() { add_tax(1) }"),
     "default-export": ("js", "shop/tax.js", "export default function add_tax(x) {}"),
+    "global": ("js", "shop/tax.js", "exports.add_tax = function () {}\nfunction other() { add_tax(1) }"),
     "renamed-export": ("js", "b.js", "export { add_tax as vat } from './shop/tax'"),
     "callback": ("js", "b.js", JS + "function other(xs) { xs.map((x) => add_tax(x)) }"),
     "two-names": ("js", "b.js", JS + "a.b = a.c = function other() { add_tax(1) }"),
@@ -90,6 +91,7 @@ DOUBTS = {
     "inherited": ("java", "a/Tax.java", "class Tax extends Base { static void add_tax(int x) {} }"),
     "other-class": ("java", "a/B.java", "import x.Tax; class B { void other() { Tax.add_tax(1); } }"),
     "macro": ("c", "b.h", "#define TAXED(x) add_tax(x)\n"),
+    "undeclared": ("c", "tax.h", ""),
     "static": ("c", "tax.c", "static int add_tax(int x) { return x; }\n"),
     "made-by-macro": ("c", "b.c", "void TEST(other) { add_tax(1); }\n"),
 }
@@ -123,7 +125,9 @@ def test_a_caller_is_found_through_its_import(look, language, path, code):
 
 @pytest.mark.parametrize(("language", "path", "code"), DOUBTS.values(), ids=DOUBTS)
 def test_any_doubt_means_no_callers_are_claimed(look, language, path, code):
-    assert callers(*look(PROJECTS[language] | {path: code})) == []
+    evidence, subject = look(PROJECTS[language] | {path: code})
+    assert callers(evidence, subject) == []
+    assert (evidence.syntax(path) is None) == ("(:" in code or path.endswith(".html"))
 
 
 @pytest.mark.parametrize(
