@@ -19,7 +19,7 @@ FORMS = {
     "go": ("package a\n{}", "", "func {}(x int)", BRACES, "{name}"),
     "rs": ("{}", "use super::{file}::{name};\n", "pub fn {}(mut x: u8)", BRACES, "{name}"),
     "java": ("class {file} {{\n{}}}\n", "", "static int {}(int x)", BRACES, "{file}.{name}"),
-    "c": ("{}", "", "int {}(int x)", BRACES, "{name}"),
+    "c": ("{}", "int {name}(int x);\n", "int {}(int x)", BRACES, "{name}"),
 }
 
 
