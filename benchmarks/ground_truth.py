@@ -16,12 +16,16 @@ from functools import cache
 from pathlib import Path
 
 import jedi
+import parso.cache
 
 from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.scaffold.selection import draw
 from pytest_cbm_savings.source import says
 from pytest_cbm_savings.spec.settings import Settings
 from pytest_cbm_savings.worktrees.withholding import withheld_files
+
+# In a large project jedi's parser evicts modules that jedi still needs, and jedi raises KeyError.
+parso.cache._CACHED_SIZE_TRIGGER = sys.maxsize
 
 
 class Jedi:
