@@ -29,6 +29,16 @@ OPTIONS = {
         "totals (default) for the ratio of totals, or median for that of pair ratios",
     ),
     "withhold": ("GLOB", list, "keep these files out of both worktrees; may be repeated"),
+    "server": ("NAME", str, "measure the MCP server of this `servers` table in CBM's place (default: cbm)"),
+    "graph-tools": ("TOOL", list, "give the graph condition only these of CBM's tools; may be repeated"),
+    "graph-instructions": ("TEXT", str, "the graph condition's instructions; {project} is filled in"),
+    "graph-file-tools": ("", bool, "give the graph condition the baseline's file tools too"),
+    "resume": ("DIR", str, "run only what this run directory lacks"),
+    "reuse-baseline": ("DIR", str, "take baseline sessions from this earlier run"),
+    "max-run-tokens": ("N", int, "start no session once the run has used this many tokens"),
+    "max-run-cost": ("DOLLARS", float, "start no session once the run has cost this much"),
+    "stop-early": ("", bool, "stop as soon as no remaining result could pass a quality gate"),
+    "shard": ("K/N", str, "run the Kth of N parts, and leave the gates to `cbm-savings report A B C`"),
     "latency": ("", bool, "also time CBM's index runs and queries, before any agent session"),
     "workload": (
         "PATH",
@@ -46,6 +56,12 @@ def argparse_keywords(name: str) -> dict[str, Any]:
     if kind is bool:
         return {"action": "store_const", "const": True, "help": text}
     return {"metavar": metavar, "help": text} | ({"action": "append"} if kind is list else {"type": kind})
+
+
+def as_arguments(options: dict[str, Any]) -> list[str]:
+    """As pytest takes them."""
+    listed = {name: value if isinstance(value, list) else [value] for name, value in options.items()}
+    return [f"--cbm-{name}" + f"={each}" * (each is not True) for name in listed for each in listed[name]]
 
 
 def find_pyproject(start: Path) -> Path | None:

@@ -9,11 +9,17 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from ..errors import ApiFailure, ContextOverflow
+from ..errors import ApiFailure, ContextOverflow, Denied, InputError
+from ..redaction import public_url
 from .session import Session
 from .usage import count
 
 _LONGEST_WAIT = 120
+_CHECK_TIMEOUT = 20
+# A 403 can also be moderation, which is about one request.
+_DENIAL = re.compile(
+    r"^40[124] |^403 (?!.*(?:flagged|moderat))|insufficient_quota|credit balance|api.key", re.I
+)
 
 
 async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, object], session: Session) -> Any:
@@ -49,6 +55,8 @@ async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, objec
         passing = passing and "insufficient_quota" not in problem
         failures += 1
         session.log("request_failed", error=problem)
+        if not passing and _DENIAL.search(f"{status} {problem}"):
+            raise Denied(problem)
         if not passing or failures > session.budget.retries:
             raise ApiFailure(problem + (f" ({failures} tries)" if failures > 1 else ""))
         backoff = 2 ** (failures - 1) * random.uniform(0.5, 1)
@@ -59,3 +67,20 @@ async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, objec
 
 def unreadable(reply: object) -> ApiFailure:
     return ApiFailure(f"the reply has an unknown shape: {reply}")
+
+
+async def check_key(sdk: ModuleType, client: Any, path: str, variables: str) -> str:
+    """Listing the models is free. `variables` begins the names of those that hold the key and the address."""
+    address = public_url(str(client.base_url))
+    try:
+        await client.get(path, cast_to=object, options={"timeout": _CHECK_TIMEOUT})
+    except sdk.APIConnectionError as error:
+        raise InputError(f"{address} cannot be reached: {error} Check {variables}_BASE_URL.") from error
+    except (sdk.APIStatusError, ValueError) as error:
+        # A key that may ask but not list is refused with 403, or with a word about its scopes.
+        if getattr(error, "status_code", None) == 401 and "scope" not in str(error):
+            raise InputError(
+                f"{address} refuses the key. Set {variables}_API_KEY to one that works."
+            ) from error
+        return f"{address} answers, but does not list its models, so the key is untested."
+    return f"{address} accepts the key."

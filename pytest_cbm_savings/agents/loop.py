@@ -20,14 +20,14 @@ class LoopAgent:
 
     def __init__(self, model: Model, priced: Pricing = lambda usage, _: usage) -> None:
         self.info = model.info
-        self._model = model
+        self.model = model
         self._priced = priced
 
     async def run(self, session: Session) -> str:
-        return await _Loop(session, self._model, self._priced).run()
+        return await _Loop(session, self.model, self._priced).run()
 
     async def close(self) -> None:
-        await self._model.close()
+        await self.model.close()
 
 
 class _Loop:
@@ -72,7 +72,7 @@ class _Loop:
         self._replies.append(reply)
         self._tokens += reply.usage.total_tokens or 0
         calls = [vars(call) for call in reply.calls]
-        self._session.log("reply", text=reply.text, calls=calls, usage=vars(reply.usage), model=reply.model)
+        self._session.add_step(reply.usage, text=reply.text, calls=calls, model=reply.model)
         if reply.model:
             self._session.record_model(reply.model)
         if reply.context_full:
