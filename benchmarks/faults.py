@@ -209,9 +209,11 @@ class Experiment:
             require(start in self.cut and count <= JOBS, f"{count} replies were lost that were not in flight")
         answers = Counter(billed[serial][1:3] for serial in recorded if billed[serial][3])
         require(
-            all(n == 1 for key, n in answers.items() if key[0] != "judge"), "a finished session ran twice"
+            all(n == (3 if key[0] == "judge" else 1) for key, n in answers.items()),
+            "a finished session ran twice",
         )
-        require(not os.listdir(self.place / "tmp"), f"leftovers remain: {os.listdir(self.place / 'tmp')}")
+        # A kill between making a directory and marking it as ours leaves it empty.
+        require(not list(self.place.glob("tmp/cbm-*/*")), "leftovers remain")
         require(not processes_under(self.place / "tmp"), "a process remains")
         self.seen.update(
             {
@@ -219,9 +221,6 @@ class Experiment:
                 "replies billed": len(billed),
                 "of them in flight when a process died": len(lost),
                 "of those, final answers": sum(billed[serial][3] for serial in lost),
-                "judge passes repeated": sum(
-                    n - 3 for key, n in answers.items() if key[0] == "judge" and n > 3
-                ),
             }
         )
 

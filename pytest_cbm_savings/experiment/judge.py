@@ -91,21 +91,26 @@ class Judge:
         found = JudgePass(tuple(answers), Usage(), (), void="it was interrupted")
         try:
             await conduct(self.agent, brief, equipment, Transcript(write, self._redactor), records.append)
+            if records[0].outcome == "answered":
+                found = replace(found, unread=self._redactor.text(records[0].answer))
+            else:
+                found = replace(found, void=self._redactor.text(records[0].detail or "its reply is empty"))
             if fault := await self._frozen.fault(slot):
                 raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
-            found = await asyncio.to_thread(self._read, found, records[0], texts)
+            found = await asyncio.to_thread(self.read, found, texts)
         except InfrastructureError as error:
-            found = replace(found, void=self._redactor.text(f"{error.kind}: {error}")[:2000])
+            found = replace(found, void=self._redactor.text(f"{error.kind}: {error}")[:2000], unread=None)
             raise
         finally:
             for record in records:
                 keep(replace(found, usage=record.usage.get("full_session", Usage()), models=record.models))
 
-    def _read(self, blank: JudgePass, record: SessionRecord, answers: list[str]) -> JudgePass:
-        if record.outcome != "answered":
-            return replace(blank, void=self._redactor.text(record.detail or "its reply is empty"))
+    def read(self, found: JudgePass, answers: list[str]) -> JudgePass:
+        if found.unread is None:
+            return found
+        blank = replace(found, unread=None)
         try:
-            marks, better = read_verdict(self._redactor.text(record.answer), answers, self._frozen.source)
+            marks, better = read_verdict(found.unread, answers, self._frozen.source)
         except Unreadable as error:
             return replace(blank, void=str(error))
         lacking = (label for label, given in zip("AB", marks, strict=False) if unsupported(given))
@@ -152,6 +157,10 @@ class Case:
         def void() -> int:
             return len(self.judgement.passes) - len(self.judgement.valid)
 
+        if (passes := self.judgement.passes) and passes[-1].unread is not None:
+            order = self._order(seed, len(self.judgement.valid))
+            self.judgement = replace(self.judgement, passes=passes[:-1])
+            keep(self._judge.read(replace(passes[-1], shown=tuple(order)), [self._answers[c] for c in order]))
         most_void = void() + SPARE_SESSIONS
         while (done := len(self.judgement.valid)) < PASSES and void() <= most_void:
             answers = {condition: self._answers[condition] for condition in self._order(seed, done)}

@@ -38,6 +38,8 @@ class JudgePass:
     marks: dict[Condition, Marks] = field(default_factory=dict)
     better: Condition | None = None
     void: str | None = None
+    # A reply that the run did not live to read. A resumed run does.
+    unread: str | None = None
 
 
 @dataclass(frozen=True)

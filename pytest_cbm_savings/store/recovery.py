@@ -27,6 +27,7 @@ def recovered(pair: Pair, transcript: Callable[[str], Path]) -> Pair:
     ):
         session = _session(path)
         lost = JudgePass((), session.usage.get("full_session", Usage()), session.models, void=KILLED)
+        lost = replace(lost, unread=session.answer if session.outcome == "answered" else None)
         return replace(pair, judgement=replace(judgement, passes=(*judgement.passes, lost)))
     return pair
 

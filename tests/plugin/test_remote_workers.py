@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from support.model_server import steady
 from support.project import BAR
 
 SERVER = """
@@ -50,16 +51,16 @@ def files(run):
 def test_remote_workers_give_the_run_directory_of_a_local_run(project, model, worker, scratch_parent):
     project.ask(12)
     options = ("--cbm-agent=openai:gpt-4o", BAR)
+    model.script = steady
     local = project.run(*options)
-    model.ledger.clear()
     remote = project.run_in_subprocess(*options, "--dist=load", worker("a"), worker("a"), worker("b"))
     remote.counts(passed=13)
     assert remote.results == local.results
     assert files(remote) == files(local)
-    assert remote.used("graph") == model.billed("graph")
+    assert len(model.sessions()) == 48
     # The controller's, and one for each machine.
     assert len(remote.summary["index"]["cold_seconds"]) == 3
-    assert [path.name for path in sorted(scratch_parent.rglob("*"))] == ["a", "b"]
+    assert not list(scratch_parent.rglob("cbm-*"))
 
 
 def test_a_worker_with_other_settings_runs_nothing(project, model, worker):

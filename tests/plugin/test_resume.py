@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from support.judge import JUDGE, judge_requests, with_judge
+from support.judge import JUDGE, answering, judge_requests, with_judge
 from support.model_server import Fail, competent
 from support.project import BAR, ROOT, processes_under, wait_until
 
@@ -179,6 +179,20 @@ def test_a_session_that_only_its_transcript_records_is_not_repeated(project, mod
     path.write_text(json.dumps(json.loads(path.read_text()) | {"sessions": {}, "excluded": unfinished}))
     project.resume(run, *AGENT).counts(passed=1)
     assert (run.rows(), len(model.requests)) == (rows, asked)
+
+
+def test_a_verdict_that_only_its_transcript_records_is_read_and_not_repeated(project, model):
+    project.ask(1)
+    model.script = with_judge(agent=answering(baseline="No idea."))
+    run = project.run(*AGENT, JUDGE)
+    (path,) = run.directory.glob("pairs/*/pair.json")
+    whole, pair, asked = json.loads(path.read_text()), json.loads(path.read_text()), len(model.requests)
+    del pair["judgement"]["passes"][2]
+    for session in pair["sessions"].values():
+        session["grade"] = {"verdict": "ungraded"}
+    path.write_text(json.dumps(pair))
+    project.resume(run, *AGENT, JUDGE).counts(passed=1)
+    assert (json.loads(path.read_text()), len(model.requests)) == (whole, asked)
 
 
 def test_a_slice_of_the_fault_campaign():

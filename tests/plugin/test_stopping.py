@@ -7,7 +7,7 @@ import pytest
 from pytest_cbm_savings.store.directory import RESERVE_BYTES
 
 from support.judge import JUDGE, answering
-from support.model_server import Fail, Say, competent
+from support.model_server import Fail, Say, competent, steady
 from support.project import BAR
 
 AGENT = ("--cbm-agent=openai:gpt-4o", "--cbm-jobs=1")
@@ -42,9 +42,10 @@ def test_an_outage_stops_the_run_and_one_refused_request_does_not(project, model
 @pytest.mark.parametrize("cap", ["tokens", "cost"])
 def test_a_cap_stops_between_sessions_and_the_run_goes_on_under_a_higher_one(project, model, cap):
     project.ask(3)
+    model.script = steady
     whole = project.run(*AGENT, BAR)
     pair = sum(whole.summary["pairs"][0][side][cap]["full_session"] for side in ("graph", "baseline"))
-    option, asked = f"--cbm-max-run-{cap}={type(pair)(pair * 1.05)}", len(model.requests)
+    option, asked = f"--cbm-max-run-{cap}={pair + (1 if cap == 'tokens' else 1e-6)}", len(model.requests)
     run = project.run(*AGENT, BAR, option)
     run.counts(passed=1, skipped=2, failed=1)
     assert len(model.sessions(asked)) == 3

@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
@@ -81,6 +81,12 @@ def competent(request):
         reads = [("read_file", {"path": "shop/cart.py"}), ("read_file", {"path": "shop/prices.py"})]
         turns = [[("grep", {"pattern": "add_tax"})], reads]
     return Say(calls=turns[request.step]) if request.step < len(turns) else Say(RIGHT)
+
+
+def steady(request):
+    """`competent`, with a bill that does not depend on how long the ids of its calls have grown."""
+    usage = {"prompt_tokens": 1000 * (request.step + 1), "completion_tokens": 10}
+    return replace(competent(request), change={"usage": usage})
 
 
 class ModelServer(ThreadingHTTPServer):
