@@ -207,11 +207,12 @@ class Experiment:
         lost = billed.keys() - recorded
         for start, count in Counter(billed[serial][0] for serial in lost).items():
             require(start in self.cut and count <= JOBS, f"{count} replies were lost that were not in flight")
-        answers = Counter(billed[serial][1:3] for serial in recorded if billed[serial][3])
-        require(
-            all(n == (3 if key[0] == "judge" else 1) for key, n in answers.items()),
-            "a finished session ran twice",
-        )
+        finished = {serials_in(path)[-1] for path in self.run.glob("pairs/*/*.jsonl") if answered(path)}
+        answers = Counter(billed[serial][1:3] for serial in finished)
+        twice = [key for key, count in answers.items() if count != (3 if key[0] == "judge" else 1)]
+        require(not twice, f"a finished session ran twice: {twice}")
+        unended = {serial for serial in recorded - finished if billed[serial][3]}
+        require(all(billed[serial][0] in self.cut for serial in unended), "an answered session did not end")
         # A kill between making a directory and marking it as ours leaves it empty.
         require(not list(self.place.glob("tmp/cbm-*/*")), "leftovers remain")
         require(not processes_under(self.place / "tmp"), "a process remains")
@@ -221,6 +222,7 @@ class Experiment:
                 "replies billed": len(billed),
                 "of them in flight when a process died": len(lost),
                 "of those, final answers": sum(billed[serial][3] for serial in lost),
+                "final answers on record whose session died before its end": len(unended),
             }
         )
 
@@ -228,6 +230,10 @@ class Experiment:
 def in_group(process, group):
     with suppress(ProcessLookupError):
         return os.getpgid(process.pid) == group
+
+
+def answered(path):
+    return any(event["event"] == "end" and event["outcome"] == "answered" for event in events_in(path))
 
 
 def serials_in(path):

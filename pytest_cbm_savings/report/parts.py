@@ -100,7 +100,7 @@ def score(value: float | None) -> str:
 
 
 def signed(value: float | None) -> str:
-    return figure(value, "+.2f")
+    return figure(value, "+z.2f")
 
 
 def dollars(value: float | None) -> str:
