@@ -24,7 +24,7 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
     add_options(parser, "repo", "binary", "mode", "workload", "withhold", "out")
     gates = "max-index-seconds, max-p95-ms, max-error-rate (percent) or max-memory-growth (MiB)"
     parser.add_argument("--gate", action="append", metavar="NAME=VALUE", help=gates)
-    add_format(parser)
+    add_format(parser, "html")
 
 
 def gates_for(options: argparse.Namespace, settings: Settings) -> dict[str, float]:
@@ -72,11 +72,16 @@ def measure(options: argparse.Namespace, **fixed: object) -> int:
 def _conclude(directory: RunDirectory, form: str) -> int:
     found = directory.read_performance()
     assert found
-    write_performance_outputs(directory, summarise_performance(found))
+    write_performance_outputs(directory, found)
     return report_performance(found, form, directory.path)
 
 
 def report_performance(found: Performance, form: str, directory: Path | None) -> int:
     summary = summarise_performance(found)
-    show(form, summary, performance_view(summary), directory)
+    if form == "html":
+        from ..report.html.page import performance_page
+
+        print(performance_page(found, summary), end="")
+    else:
+        show(form, summary, performance_view(summary), directory)
     return int(summary.fails)

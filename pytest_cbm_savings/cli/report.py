@@ -22,7 +22,7 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser("report", help="recompute a run's results", description=description)
     parser.add_argument("path", type=Path, metavar="RUN", help=RUN_HELP)
     parser.add_argument("shards", type=Path, nargs="*", metavar="SHARD", help="the other shards of that run")
-    add_format(parser, "csv")
+    add_format(parser, "html", "csv")
     add_gates(parser, "add a gate, or change a threshold")
     parser.add_argument("--aggregation", choices=AGGREGATIONS, help="for a usage CSV (default: totals)")
     parser.add_argument("--grading", type=int, metavar="N", help="show earlier grades; 0 is the run's own")
@@ -63,6 +63,12 @@ def run(options: argparse.Namespace) -> int:
     summary = summarise(records := replace(records, manifest=manifest))
     if options.format == "csv":
         print(OUTPUTS["usage.csv"](records, summary), end="")
+    elif options.format == "html":
+        from ..report.html.page import run_page
+
+        shards = {RunDirectory(Path(path)): shard for path, shard in runs.items()}
+        homes = {pair.run_id: home for home, shard in shards.items() for pair in shard.pairs}
+        print(run_page(records, summary, homes), end="")
     else:
         show(
             options.format,

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ..analysis.performance import PerformanceResult, PerformanceSummary
+from ..analysis.performance import PerformanceResult, summarise_performance
 from ..analysis.summary import Summary
-from ..records import LEGS, Run
+from ..records import LEGS, Performance, Run
 from ..store.directory import RunDirectory
 from ..store.files import to_json, write_text
 from ..store.usage import usage_csv
@@ -27,15 +27,23 @@ OUTPUTS: dict[str, Callable[[Run, Summary], str]] = {
 
 
 def write_outputs(directory: RunDirectory, run: Run, summary: Summary) -> None:
+    from .html.page import run_page
+
     for name, render in OUTPUTS.items():
         write_text(directory.path / name, render(run, summary))
     _write_leg_summaries(directory, summary.performance)
+    homes = {pair.run_id: directory for pair in run.pairs}
+    write_text(directory.path / "report.html", run_page(run, summary, homes), durable=False)
 
 
-def write_performance_outputs(directory: RunDirectory, summary: PerformanceSummary) -> None:
+def write_performance_outputs(directory: RunDirectory, found: Performance) -> None:
+    from .html.page import performance_page
+
+    summary = summarise_performance(found)
     write_text(directory.path / "summary.json", to_json(summary))
     write_text(directory.path / "report.md", markdown.render(performance_view(summary)))
     _write_leg_summaries(directory, summary.performance)
+    write_text(directory.path / "report.html", performance_page(found, summary), durable=False)
 
 
 def _write_leg_summaries(directory: RunDirectory, result: PerformanceResult | None) -> None:

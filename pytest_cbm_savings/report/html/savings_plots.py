@@ -1,0 +1,182 @@
+"""Plots of the pairs that count, all in `full_session`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, zip_longest
+from statistics import fmean, median
+
+from ...analysis.breakdown import Breakdown
+from ...analysis.intervals import MIN_QUESTIONS, Interval
+from ...analysis.savings import Savings, counts_of
+from ...analysis.summary import Summary
+from ...records import Condition, Pair
+from ..breakdown import parts_of
+from ..parts import MEASURE_NAMES, figure, percent, plural, score, signed, span
+from .axes import Axis, fitting, linear
+from .charts import SIDES, Chart, Dot, PlaneChart, Row, RowChart, Stroke, curve, dot
+from .limits import MOST_CURVES, MOST_ROWS, only_first
+
+_ORDER: tuple[Condition, Condition] = ("baseline", "graph")
+# Each row's label, estimate and interval.
+_Estimates = Sequence[tuple[str, float | None, Interval | None]]
+
+
+def by_question(pairs: Sequence[Pair]) -> Iterator[Chart]:
+    questions = list(dict.fromkeys(pair.question_id for pair in pairs))
+    counts = counts_of(pairs, "full_session", "tokens")
+    means = {
+        name: [fmean(side) for side in zip(*counts.get(name, ()), strict=True)]
+        for name in questions[:MOST_ROWS]
+    }
+    if not counts:
+        yield "Tokens by question: N/A, since no pair has token counts on both sides."
+        return
+    axis = fitting("tokens in full_session", (mean for both in means.values() for mean in both))
+
+    def row(name: str, both: list[float]) -> Row:
+        if not both:
+            return Row(name, "N/A")
+        baseline, graph = map(axis.at, both)
+        dots = [Dot("baseline", baseline), Dot("graph", graph)]
+        return Row(name, " / ".join(map(figure, both)), dots, [Stroke("link", baseline, graph)])
+
+    averaged = " Each is a mean over the replicates with both counts." * (len(pairs) > len(questions))
+    notes = [f"Figures are baseline / graph.{averaged}", *only_first(MOST_ROWS, len(questions), "questions")]
+    yield RowChart("Tokens by question", notes, SIDES, axis, [row(*entry) for entry in means.items()])
+
+
+def intervals(summary: Summary) -> Iterator[Chart]:
+    whole: Savings = summary.windows["full_session"]
+    groups = [("all questions", whole, summary.quality)]
+    groups += [(name, found.savings, found.quality) for name, found in summary.dimensions.items()]
+    for measure in ("tokens", "tool_calls"):
+        compared = [(name, getattr(savings, measure)) for name, savings, _ in groups]
+        yield _intervals(
+            f"Reduction in {MEASURE_NAMES[measure]}" + " at the median pair" * summary.scope.by_median,
+            "reduction: right of 0, the graph used fewer",
+            [(name, found.reduction_pct, found.reduction_interval) for name, found in compared],
+            percent,
+            "%",
+        )
+    yield _intervals(
+        "Difference in quality",
+        "mean score, graph minus baseline: right of 0, the graph did better",
+        [(name, quality.difference.mean, quality.difference.interval) for name, _, quality in groups],
+        signed,
+    )
+
+
+def _intervals(
+    title: str, meaning: str, estimates: _Estimates, form: Callable[[float | None], str], unit: str = ""
+) -> Chart:
+    if not (values := [value for _, value, _ in estimates if value is not None]):
+        return f"{title}: N/A."
+    # A reduction's lower bound can lie so far out that it would flatten every other mark.
+    floor = 3 * min(-100, *values)
+    bounds = [bound for _, _, interval in estimates for bound in interval or ()]
+    axis = linear(meaning, [*values, *(max(floor, bound) for bound in bounds)], unit)
+    edge = axis.ticks[0]
+
+    def row(label: str, value: float | None, interval: Interval | None) -> Row:
+        dots = [] if value is None else [Dot("estimate", axis.at(value))]
+        if not interval:
+            return Row(label, form(value) + ", no interval" * bool(dots), dots)
+        stroke = Stroke("interval", *(axis.at(max(edge, bound)) for bound in interval))
+        beyond = [Dot("beyond", 0)] * (interval[0] < edge)
+        return Row(label, f"{form(value)} ({span(interval, form)})", dots + beyond, [stroke])
+
+    legend = [("estimate", "estimate")] + [("interval", "95% interval")] * bool(bounds)
+    legend += [("beyond", "goes on past the axis")] * (min(bounds, default=edge) < edge)
+    lacking = any(not interval for _, _, interval in estimates)
+    notes = [f"An interval needs at least {MIN_QUESTIONS} questions."] * lacking
+    return RowChart(title, notes, legend, axis, [row(*entry) for entry in estimates], axis.at(0))
+
+
+def quality_against_tokens(pairs: Sequence[Pair]) -> Iterator[Chart]:
+    title = "Quality against tokens"
+    known = [points for pair in pairs if len(points := list(_graded_counts(pair))) == len(_ORDER)]
+    if not known:
+        yield f"{title}: N/A, since no pair has a score and a token count on both sides."
+        return
+    means = [
+        (fmean(tokens for tokens, _ in side), fmean(points for _, points in side))
+        for side in zip(*known, strict=True)
+    ]
+    shown = known[:MOST_ROWS]
+    x = fitting("tokens in full_session", (tokens for both in [*shown, means] for tokens, _ in both))
+    y = Axis("score", [0, 0.25, 0.5, 0.75, 1])
+    dots = [
+        dot(f"{side} {size}", x, y, point)
+        for size, group in (("faint", shown), ("large", [means]))
+        for both in group
+        for side, point in zip(_ORDER, both, strict=True)
+    ]
+    worded = "; ".join(
+        f"{side} {score(points)} at {figure(tokens)} tokens"
+        for side, (tokens, points) in zip(_ORDER, means, strict=True)
+    )
+    notes = [
+        "Each small mark is an answer, and equal ones coincide. Higher and further left is better.",
+        f"The large marks are means over the {plural(len(known), 'pair')} with both scores and counts: "
+        f"{worded}.",
+        *only_first(MOST_ROWS, len(known), "pairs"),
+    ]
+    yield PlaneChart(title, notes, SIDES, x, y, list(dict.fromkeys(dots)))
+
+
+def _graded_counts(pair: Pair) -> Iterator[tuple[float, float]]:
+    for side in _ORDER:
+        session = pair.sessions[side]
+        usage, points = session.usage.get("full_session"), session.score
+        if usage and usage.total_tokens is not None and points is not None:
+            yield usage.total_tokens, points
+
+
+def spending(found: Breakdown) -> Iterator[Chart]:
+    parts = list(islice(parts_of(found), MOST_ROWS))
+    axis = linear(f"tokens over {plural(found.pairs, 'pair')}", (n for _, *both in parts for n in both))
+    rows = [
+        Row(
+            label,
+            f"{figure(baseline)} / {figure(graph)}",
+            strokes=[
+                Stroke("bar baseline", 0, axis.at(baseline), 27),
+                Stroke("bar graph", 0, axis.at(graph), 73),
+            ],
+        )
+        for label, baseline, graph in parts
+    ]
+    legend = [(f"bar {side}", side) for side in _ORDER]
+    yield RowChart("Tokens by part", ["Figures are baseline / graph."], legend, axis, rows)
+
+
+def context_growth(pairs: Sequence[Pair]) -> Iterator[Chart]:
+    title = "Context growth per step"
+    splits = ((pair.baseline.split, pair.graph.split) for pair in pairs)
+    known = [(baseline.context, graph.context) for baseline, graph in splits if baseline and graph]
+    if not known:
+        yield f"{title}: N/A."
+        return
+    medians = [
+        [median(size for size in step if size is not None) for step in zip_longest(*sessions)]
+        for sessions in zip(*known, strict=True)
+    ]
+    shown = known[:MOST_CURVES]
+    drawn: list[Sequence[float]] = [*medians, *(sizes for both in shown for sizes in both)]
+    x = linear("request, in the order of its session", map(len, drawn), whole=True)
+    y = linear("input tokens", map(max, drawn), whole=True)
+    curves = [
+        curve(f"{side} faint", x, y, enumerate(sizes, 1))
+        for both in shown
+        for side, sizes in zip(_ORDER, both, strict=True)
+    ]
+    dots = []
+    for side, sizes in zip(_ORDER, medians, strict=True):
+        points = list(enumerate(sizes, 1))
+        curves.append(curve(side, x, y, points))
+        dots += [dot(side, x, y, point) for point in points[:: 1 + len(points) // 20]]
+    notes = [
+        f"Each thin line is a session. The bold ones are medians over {plural(len(known), 'pair')}, "
+        "of the sessions that got that far.",
+        *only_first(MOST_CURVES, len(known), "pairs"),
+    ]
+    yield PlaneChart(title, notes, SIDES, x, y, dots, list(dict.fromkeys(curves)))
