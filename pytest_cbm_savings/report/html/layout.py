@@ -13,7 +13,6 @@ from .performance_plots import performance_plots
 
 # Plots, by the start of their section's title.
 Plots = Mapping[str, Sequence[Chart]]
-_FIRST = ("Scope", "Gates")
 _BREAKDOWN = "Where the tokens went"
 
 
@@ -42,14 +41,15 @@ def run_plots(run: Run, summary: Summary) -> Plots:
     return plots
 
 
-def arranged(sections: Sequence[Section], plots: Plots) -> list[Panel]:
-    """Plots that belong in no section get their own, after the scope and the gates."""
+def arranged(sections: Sequence[Section], plots: Plots, gated: bool) -> list[Panel]:
+    """Plots that belong in no section get their own, after the scope and any gates."""
     left, panels = dict(plots), []
     for section in sections:
         own = [chart for start in plots if section.title.startswith(start) for chart in left.pop(start, ())]
         panels.append(panel(section, own))
+    starts = ["Scope", *["Gates"] * gated]
     # A run's own scope comes after that of its latency.
-    first = [p for start in _FIRST for p in [p for p in panels if p.title.startswith(start)][-1:]]
+    first = [p for start in starts for p in [p for p in panels if p.title.startswith(start)][-1:]]
     extra = [Panel(title, charts) for title, charts in left.items() if charts]
     return [*first, *extra, *(p for p in panels if p not in first)]
 

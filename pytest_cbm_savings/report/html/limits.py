@@ -4,8 +4,9 @@ import re
 
 # Of a list, a table or a plot.
 MOST_ROWS = 1_000
-# Beyond this many, a list starts folded.
+# Beyond this many, a list starts folded and a plot scrolls.
 OPEN_ROWS = 30
+PAIRS_IN_GROUP = 100
 MOST_CURVES = 100
 MOST_CALLS = 50
 MOST_QUOTATIONS = 10

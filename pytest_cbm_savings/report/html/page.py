@@ -14,7 +14,7 @@ from ...analysis.performance import PerformanceSummary
 from ...analysis.summary import Summary
 from ...records import Performance, Run
 from ...store.directory import RunDirectory
-from ..parts import View
+from ..parts import View, figure
 from ..performance import performance_view
 from ..view import view_of
 from . import limits
@@ -34,24 +34,25 @@ def run_page(run: Run, summary: Summary, homes: Mapping[str, RunDirectory]) -> s
     notes = [
         "Figures are tokens in full_session. Open a pair for its answers, grading evidence and tool calls.",
         *limits.only_first(len(details), len(run.pairs), "pairs"),
-        f"Texts are shortened past {limits.LONGEST_TEXT:,} characters, arguments and quotations past "
-        f"{limits.LONGEST_LINE}, and calls past {limits.MOST_CALLS}. The run directory has everything.",
+        f"Texts are shortened past {limits.LONGEST_TEXT:,} characters, and arguments and quotations past "
+        f"{limits.LONGEST_LINE}. The run directory has everything.",
     ]
     subject = _subject(scope.repository, scope.sha, None if scope.from_csv else scope.created)
-    return _page(view_of(summary), subject, run_plots(run, summary), details, notes)
+    return _page(view_of(summary), subject, run_plots(run, summary), bool(summary.gates), details, notes)
 
 
 def performance_page(found: Performance, summary: PerformanceSummary) -> str:
     subject = _subject(found.setup.repository, found.setup.sha, found.setup.created)
     plots = performance_plots(found, summary.performance)
-    return _page(performance_view(summary), subject, plots)
+    return _page(performance_view(summary), subject, plots, bool(summary.gates))
 
 
 def _subject(repository: str | None, sha: str | None, created: str | None) -> str:
     return ", ".join(filter(None, [sha and f"{repository} at {sha[:12]}", created and created[:10]]))
 
 
-def _details(run: Run, homes: Mapping[str, RunDirectory]) -> Iterator[Markup]:
+def _details(run: Run, homes: Mapping[str, RunDirectory]) -> Iterator[tuple[str, Markup]]:
+    """Each with its run id."""
     questions = {question.id: question for question in run.manifest.questions}
     template, room = _environment().get_template("pair.html"), limits.MOST_DETAIL_BYTES
     for pair in run.pairs[: limits.MOST_ROWS]:
@@ -59,15 +60,20 @@ def _details(run: Run, homes: Mapping[str, RunDirectory]) -> Iterator[Markup]:
         text = _ascii(template.render(pair=detail))
         if (room := room - len(text)) < 0:
             return
-        yield Markup(text)
+        yield pair.run_id, Markup(text)
 
 
 def _page(
-    view: View, subject: str, plots: Plots, details: Sequence[Markup] = (), notes: Sequence[str] = ()
+    view: View,
+    subject: str,
+    plots: Plots,
+    gated: bool,
+    details: Sequence[tuple[str, Markup]] = (),
+    notes: Sequence[str] = (),
 ) -> str:
     style = (_HERE / "page.css").read_text("ascii")
     verdict, *notices = map(limits.shortened, view.lead)
-    panels, appendix = arranged(view.sections, plots), list(map(panel, view.appendix))
+    panels, appendix = arranged(view.sections, plots, gated), list(map(panel, view.appendix))
     text = (
         _environment()
         .get_template("page.html")
@@ -78,7 +84,7 @@ def _page(
             style_hash=Markup(b64encode(sha256(style.encode()).digest()).decode()),
             verdict=verdict,
             notices=notices,
-            flags=[label for notice in notices if (label := _labelled(notice)[0])],
+            flags=[label for line in view.lead if (label := _labelled(line)[0])],
             contents=[*(p.title for p in panels), *["Pairs"] * bool(details), *(p.title for p in appendix)],
             panels=panels,
             details=details,
@@ -111,7 +117,9 @@ def _environment() -> Environment:
         # Optimising takes longer than it saves.
         optimized=False,
     )
+    environment.globals |= {"open_rows": limits.OPEN_ROWS, "group_size": limits.PAIRS_IN_GROUP}
     environment.filters |= {
+        "figure": figure,
         "labelled": _labelled,
         "kind": lambda part: type(part).__name__,
         "anchor": lambda title: re.sub(r"\W+", "-", title.lower()),

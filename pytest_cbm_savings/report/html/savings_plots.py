@@ -6,6 +6,7 @@ from statistics import fmean, median
 
 from ...analysis.breakdown import Breakdown
 from ...analysis.intervals import MIN_QUESTIONS, Interval
+from ...analysis.quality import mean_of, scores_of
 from ...analysis.savings import Savings, counts_of
 from ...analysis.summary import Summary
 from ...records import Condition, Pair
@@ -23,6 +24,7 @@ _Estimates = Sequence[tuple[str, float | None, Interval | None]]
 def by_question(pairs: Sequence[Pair]) -> Iterator[Chart]:
     questions = list(dict.fromkeys(pair.question_id for pair in pairs))
     counts = counts_of(pairs, "full_session", "tokens")
+    scores = [scores_of(pairs, side) for side in _ORDER]
     means = {
         name: [fmean(side) for side in zip(*counts.get(name, ()), strict=True)]
         for name in questions[:MOST_ROWS]
@@ -33,14 +35,22 @@ def by_question(pairs: Sequence[Pair]) -> Iterator[Chart]:
     axis = fitting("tokens in full_session", (mean for both in means.values() for mean in both))
 
     def row(name: str, both: list[float]) -> Row:
+        graded = " / ".join(score(mean_of(side.get(name, ()))) for side in scores)
         if not both:
-            return Row(name, "N/A")
+            return Row(name, f"N/A ({graded})")
         baseline, graph = map(axis.at, both)
         dots = [Dot("baseline", baseline), Dot("graph", graph)]
-        return Row(name, " / ".join(map(figure, both)), dots, [Stroke("link", baseline, graph)])
+        return Row(
+            name, f"{' / '.join(map(figure, both))} ({graded})", dots, [Stroke("link", baseline, graph)]
+        )
 
-    averaged = " Each is a mean over the replicates with both counts." * (len(pairs) > len(questions))
-    notes = [f"Figures are baseline / graph.{averaged}", *only_first(MOST_ROWS, len(questions), "questions")]
+    averaged = " Each is a mean over its replicates, for tokens those with both counts." * (
+        len(pairs) > len(questions)
+    )
+    notes = [
+        f"Figures are baseline / graph: tokens, then scores.{averaged}",
+        *only_first(MOST_ROWS, len(questions), "questions"),
+    ]
     yield RowChart("Tokens by question", notes, SIDES, axis, [row(*entry) for entry in means.items()])
 
 
@@ -98,7 +108,7 @@ def quality_against_tokens(pairs: Sequence[Pair]) -> Iterator[Chart]:
         yield f"{title}: N/A, since no pair has a score and a token count on both sides."
         return
     means = [
-        (fmean(tokens for tokens, _ in side), fmean(points for _, points in side))
+        (fmean(tokens for tokens, _ in side), mean_of([points for _, points in side]) or 0)
         for side in zip(*known, strict=True)
     ]
     shown = known[:MOST_ROWS]
@@ -156,10 +166,7 @@ def context_growth(pairs: Sequence[Pair]) -> Iterator[Chart]:
     if not known:
         yield f"{title}: N/A."
         return
-    medians = [
-        [median(size for size in step if size is not None) for step in zip_longest(*sessions)]
-        for sessions in zip(*known, strict=True)
-    ]
+    medians = [list(_medians(sessions)) for sessions in zip(*known, strict=True)]
     shown = known[:MOST_CURVES]
     drawn: list[Sequence[float]] = [*medians, *(sizes for both in shown for sizes in both)]
     x = linear("request, in the order of its session", map(len, drawn), whole=True)
@@ -176,7 +183,15 @@ def context_growth(pairs: Sequence[Pair]) -> Iterator[Chart]:
         dots += [dot(side, x, y, point) for point in points[:: 1 + len(points) // 20]]
     notes = [
         f"Each thin line is a session. The bold ones are medians over {plural(len(known), 'pair')}, "
-        "of the sessions that got that far.",
+        "of the sessions that got that far, and end once under half did.",
         *only_first(MOST_CURVES, len(known), "pairs"),
     ]
     yield PlaneChart(title, notes, SIDES, x, y, dots, list(dict.fromkeys(curves)))
+
+
+def _medians(sessions: Sequence[Sequence[int]]) -> Iterator[float]:
+    """Further on, one runaway session would pass for the typical one."""
+    for step in zip_longest(*sessions):
+        if 2 * len(sizes := [size for size in step if size is not None]) < len(sessions):
+            return
+        yield median(sizes)
