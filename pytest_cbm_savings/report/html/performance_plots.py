@@ -83,4 +83,6 @@ def _memory(name: str, leg: Leg) -> Chart:
     notes = [f"From {plural(len(points), 'sample')}, with the warm-up."]
     if missing := len(leg.samples) - len(points):
         notes.append(f"The line passes over {missing:,} more that have no reading.")
+    if restarts := leg.finish.restarts:
+        notes.append(f"It spans {plural(restarts, 'daemon restart')}, so a fall may hide a leak.")
     return PlaneChart(title, notes, [], x, y, [], [curve("graph", x, y, points)])

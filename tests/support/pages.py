@@ -1,0 +1,31 @@
+"""report.html, made from records and read without a browser."""
+
+import html
+import re
+from pathlib import Path
+
+from pytest_cbm_savings.analysis.summary import summarise
+from pytest_cbm_savings.report.html.page import run_page
+from pytest_cbm_savings.store.directory import RunDirectory
+
+FORMAT_2 = Path(__file__).parents[1] / "store" / "format-2"
+
+
+def page_of(run, directory=FORMAT_2):
+    return run_page(run, summarise(run), {pair.run_id: RunDirectory(directory) for pair in run.pairs})
+
+
+def words(page):
+    """What a reader sees, with one space between words."""
+    body = re.sub("</?b\\b[^>]*>", "", page.rpartition("</head>")[2])
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
+
+
+def plot(page, title):
+    (found,) = (figure for figure in page.split("<figure>")[1:] if f"<h3>{title}</h3>" in figure)
+    return found.partition("</figure>")[0]
+
+
+def sides(page):
+    """The words of each pair's baseline, and then of its graph."""
+    return [words(side) for side in re.findall(r'<div class="side \w+">(.*?</ol>.*?</p>)', page, re.DOTALL)]
