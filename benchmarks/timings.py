@@ -1,9 +1,10 @@
 """Time the plugin through its commands, on small and large inputs.
 
-    python benchmarks/timings.py [unused] [pairs] [waiting] [collect] [report] [usage] [clients]
+    python benchmarks/timings.py [unused] [pairs] [waiting] [collect] [report] [usage] [clients] [large]
 
 Runs use the stand-in and a scripted model on loopback. CPU includes children, but not the model.
 `clients` needs CBM_CLIENTS, the directory that has the coding agents' commands.
+`large` needs CBM_BINARY, and CBM_REPOSITORY, a repository of several thousand files.
 """
 
 import json
@@ -44,10 +45,19 @@ def timed(label, command, cwd, environment=()):
 
 
 def measure(label, directory, script, *options):
-    server = ModelServer(script)
+    """The seconds from the model's first request to its last reply."""
+    times = []
+
+    def clocked(request):
+        said = script(request)
+        times.extend([time.perf_counter(), time.perf_counter() + said.delay])
+        return said
+
+    server = ModelServer(clocked)
     options = ["--cbm-sha=HEAD", "--cbm-binary=builtin", "--cbm-agent=openai:scripted", *options]
     timed(label, [*PYTEST, *options], directory, server.environment("not-a-real-key"))
     server.close()
+    return max(times) - min(times)
 
 
 ONE_RUN = """
@@ -95,7 +105,29 @@ def waiting(directory):
         return Say(calls=[call], delay=1) if request.step < 5 else Say(RIGHT, delay=1)
 
     label = "96 pairs of twelve 1 s replies, 32 at once (36 s of waiting)"
-    measure(label, directory, slow, "--cbm-replicates=48", "--cbm-jobs=32")
+    span = measure(label, directory, slow, "--cbm-replicates=48", "--cbm-jobs=32")
+    print(f"from the first request to the last reply: {span:.1f} s")
+
+
+def large(directory):
+    """Each session is one instant reply, so all but the preflight's calls to CBM is the plugin's time."""
+    if not (repository := os.environ.get("CBM_REPOSITORY")):
+        return
+    write(directory, {"questions.cbm.yaml": "- {id: q, question: Q}"})
+    for jobs, count in ((1, 20), (8, 80)):
+        out = directory / f"run{jobs}"
+        options = [f"--cbm-repo={repository}", f"--cbm-binary={os.environ['CBM_BINARY']}", f"--cbm-out={out}"]
+        options += [f"--cbm-jobs={jobs}", f"--cbm-replicates={count}"]
+        span = measure(f"{count} pairs, {jobs} at once", directory, lambda _: Say(RIGHT), *options)
+        # Pairs that shared a preflight have the same file. The first may come before the first request.
+        preflights = list(map(json.loads, {path.read_text() for path in out.glob("pairs/*/preflight.json")}))
+        seconds = [sum(call["seconds"] for call in calls) for calls in preflights]
+        orders = [pair["order"] for pair in json.loads((out / "manifest.json").read_text())["pairs"][:jobs]]
+        own = span - sum(seconds) + statistics.mean(seconds) * all(order[0] == "graph" for order in orders)
+        cold = len(list(out.glob("indexes/*")))
+        print(
+            f"{cold} cold index, {len(seconds)} fresh ones, and {1000 * own / count:.0f} ms a pair beyond CBM's time"
+        )
 
 
 def collect(directory):
@@ -114,11 +146,13 @@ def report(directory):
     manifest = json.loads((directory / "run/manifest.json").read_text())
     pair = json.loads((directory / "run/pairs/where-r1-standin/pair.json").read_text())
     for count in (1000, 10_000):
-        manifest["pairs"] = [manifest["pairs"][0] | {"replicate": n} for n in range(1, count + 1)]
-        copies = (pair | {"replicate": n, "run_id": f"where-r{n}-standin"} for n in range(1, count + 1))
+        keys = [{"question_id": f"q{n // 2}", "replicate": n % 2 + 1} for n in range(count)]
+        manifest["pairs"] = [manifest["pairs"][0] | key for key in keys]
+        manifest["questions"] = [manifest["questions"][0] | {"id": f"q{n}"} for n in range(count // 2)]
+        copies = (pair | key | {"run_id": "{question_id}-r{replicate}-standin".format(**key)} for key in keys)
         files = {f"pairs/{copy['run_id']}/pair.json": json.dumps(copy) for copy in copies}
         write(directory / "run", files | {"manifest.json": json.dumps(manifest)})
-        for form in ("text", "markdown"):
+        for form in ("text", "json", "html"):
             timed(
                 f"report on {count} pairs, as {form}",
                 [COMMAND, "report", "run", f"--format={form}"],
@@ -162,7 +196,7 @@ def clients(directory):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (unused, pairs, waiting, collect, report, usage, clients)}
+    cases = {case.__name__: case for case in (unused, pairs, waiting, collect, report, usage, clients, large)}
     for name in sys.argv[1:] or cases:
         with tempfile.TemporaryDirectory() as scratch:
             commit(Path(scratch, "shop"), SHOP | {"questions.cbm.yaml": QUESTIONS})

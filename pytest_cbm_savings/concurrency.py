@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import threading
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -49,9 +50,14 @@ async def cancel(tasks: set[asyncio.Task[Any]]) -> None:
 
 
 class SharedCall(Generic[T]):
-    """Callers that wait at the same time share one call, which always begins after they asked."""
+    """Callers that wait at the same time share one call, which always begins after they asked.
 
-    def __init__(self, call: Callable[[], Awaitable[T]]) -> None:
+    Calls begin at least `spacing` seconds apart, so that more callers share each under load.
+    """
+
+    def __init__(self, call: Callable[[], Awaitable[T]], spacing: float = 0) -> None:
+        self._spacing = spacing
+        self._free_at = 0.0
         self._call = call
         self._turn = asyncio.Lock()
         self._next: asyncio.Task[T] | None = None
@@ -65,7 +71,8 @@ class SharedCall(Generic[T]):
 
     async def _take_turn(self) -> T:
         async with self._turn:
-            self._next = None
+            await asyncio.sleep(self._free_at - time.monotonic())
+            self._next, self._free_at = None, time.monotonic() + self._spacing
             return await self._call()
 
 

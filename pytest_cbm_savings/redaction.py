@@ -21,7 +21,7 @@ def public_url(url: str) -> str:
 
 def encodable(text: str) -> str:
     """Text without lone surrogates, which models and file names produce and UTF-8 cannot hold."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def secrets_in(environment: Mapping[str, str]) -> list[str]:
@@ -43,8 +43,10 @@ class Redactor:
         return encodable(text)
 
     def value(self, value: object) -> Any:
-        if value is None or isinstance(value, bool | int | float):
+        if value is None or isinstance(value, (int, float)):
             return value
+        if isinstance(value, str):
+            return self.text(value)
         if isinstance(value, Mapping):
             return {self.text(str(key)): self.value(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

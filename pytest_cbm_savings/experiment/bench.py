@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ..agents.protocol import Agent
 from ..agents.selection import ClientHook, select_agent
@@ -27,6 +27,9 @@ from .manifest import make_manifest, with_graph_of
 from .plan import Plan
 from .providers import provider_for
 
+if TYPE_CHECKING:
+    from ..performance.measurement import Measurement
+
 Client = Callable[[Session], object]
 
 
@@ -38,6 +41,7 @@ class Bench:
     graphs: GraphSupply
     agent: Agent
     judge: Judge | None
+    measurement: "Measurement | None" = None
 
     @classmethod
     async def join(

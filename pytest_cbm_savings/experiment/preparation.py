@@ -1,7 +1,7 @@
 """Prepares a run on the controller, and refuses bad input before anything is spent."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +32,6 @@ async def prepare(
     origin: Origin,
     scratch: Path,
     invocation: Invocation,
-    say: Callable[[str], None],
     plan: Plan,
     client: Client,
     cleanup: AsyncExitStack,
@@ -94,10 +93,8 @@ async def prepare(
         clerk.write_replacement(replacement)
     cleanup.callback(directory.release_reserve)
     directory.begin(None if earlier else manifest)
-    # Before any agent session, so that neither slows the other.
-    if measurement and not (directory.path / "performance.json").exists():
-        await measurement.run(directory.path, say)
-    return Bench(earlier or manifest, clerk, frozen, graphs, agent, judge)
+    measured = (directory.path / "performance.json").exists()
+    return Bench(earlier or manifest, clerk, frozen, graphs, agent, judge, None if measured else measurement)
 
 
 def hopeless(settings: Settings, plan: Plan) -> Iterator[str]:
@@ -118,7 +115,7 @@ def frozen_for(settings: Settings, origin: Origin, scratch: Path, cleanup: Async
     repository = PrivateRepository.create(origin, scratch / PRIVATE_REPOSITORY)
     cleanup.callback(repository.close)
     withheld = withheld_files(repository, settings.withhold, instruction_files(settings))
-    return FrozenWorktrees(scratch, repository, origin.info.name, withheld, settings.writable)
+    return FrozenWorktrees(scratch, repository, origin.info.name, withheld, settings.writable, settings.jobs)
 
 
 async def freeze(frozen: FrozenWorktrees) -> None:

@@ -24,9 +24,12 @@ class Scheduler:
         self._running: set[asyncio.Task[Any]] = set()
 
     def open(self, make: Callable[[AsyncExitStack], Coroutine[Any, Any, Bench]]) -> Bench:
-        bench = self.loop.run(self._tracked(make(self._cleanup)))
+        bench = self.run(make(self._cleanup))
         self._runner = PairRunner(bench)
         return bench
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        return self.loop.run(self._tracked(work))
 
     def submit(self, key: PairKey, grade_hook: GradeHook | None) -> Future[Pair]:
         """Pairs start in the order in which they are submitted."""

@@ -4,6 +4,7 @@ Every run loads it, and each further module would add a tenth to that cost, so t
 """
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,14 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     starts = dict.fromkeys([_start_of_search(config), config.invocation_params.dir])
     pyproject = next(filter(None, map(find_pyproject, starts)), None)
     if options.keys() & {"sha", "gate", "resume"} or pyproject:
-        from .activation import activate
+        from .loading import long_lived, plain_imports
 
-        config.stash[_measuring] = activate(config, options, pyproject)
+        config.add_cleanup((loading := ExitStack()).close)
+        loading.enter_context(plain_imports())
+        with long_lived():
+            from .activation import activate
+
+            config.stash[_measuring] = activate(config, options, pyproject)
 
 
 def _start_of_search(config: pytest.Config) -> Path:

@@ -31,13 +31,14 @@ from ..store.gradings import Gradings
 from ..store.usage import usage_rows
 from .activation import usage_errors
 from .gate_reports import report_gates
+from .loading import long_lived
 from .planner import Planner
 
 # Another plugin can skip an item whose pair has already started.
 _SKIPPED = Exclusion("skipped", "its test was skipped after the pair had started")
 # Seconds before the first line of progress, and between later ones.
 _FIRST_PROGRESS, _BETWEEN_PROGRESS = 2, 15
-Prepare = Callable[[Callable[[str], None], Plan, Client, AsyncExitStack], Coroutine[Any, Any, Bench]]
+Prepare = Callable[[Plan, Client, AsyncExitStack], Coroutine[Any, Any, Bench]]
 
 
 def client_hook(config: pytest.Config) -> Client:
@@ -57,7 +58,7 @@ class Controller:
         self.jobs = settings.jobs
         self._config = config
         self._planner = planner
-        self._prepare = partial(prepare, self._say)
+        self._prepare = prepare
         self._started = self._shown_at = 0.0
         self._shown: Progress | None = None
         self._bench: Bench | None = None
@@ -83,7 +84,12 @@ class Controller:
     def prepare(self, plan: Plan) -> None:
         if plan.problems:
             raise InputError.listing(plan.problems)
-        self._bench = self.scheduler.open(partial(self._prepare, plan, client_hook(self._config)))
+        with long_lived():
+            bench = self.scheduler.open(partial(self._prepare, plan, client_hook(self._config)))
+        # Before any agent session, so that neither slows the other.
+        if bench.measurement:
+            self.scheduler.run(bench.measurement.run(bench.clerk.directory.path, self._say))
+        self._bench = bench
         self._started = time.monotonic()
         self._shown_at = self._started + _FIRST_PROGRESS - _BETWEEN_PROGRESS
 

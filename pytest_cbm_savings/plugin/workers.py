@@ -20,6 +20,7 @@ from ..spec.settings import Settings
 from .activation import usage_errors
 from .controller import Controller, client_hook
 from .link import Link, serve
+from .loading import long_lived
 from .planner import Planner, implementations
 
 # Each holds a connection, and one CBM daemon takes 64.
@@ -69,7 +70,8 @@ class Worker:
             Bench.join, self._settings, self._planner.plan, manifest, self._scratch, self._clerk, client
         )
         try:
-            return self.scheduler.open(join)
+            with long_lived():
+                return self.scheduler.open(join)
         except (InputError, InfrastructureError) as error:
             self._clerk.halt("an xdist worker could not take part")
             return Redactor().text(str(error))

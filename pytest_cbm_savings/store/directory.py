@@ -25,7 +25,7 @@ from ..records import (
     Run,
     Sitting,
 )
-from .files import append, read_record, write_record, write_text
+from .files import append, read_record, to_json, write_record, write_text
 from .performance import read_performance
 from .recovery import each_session_once, recovered
 
@@ -174,7 +174,8 @@ class RunDirectory:
 
     def write_pair(self, pair: Pair) -> None:
         self.pair_path(pair.run_id).mkdir(exist_ok=True)
-        write_record(self.pair_path(pair.run_id) / "pair.json", pair)
+        # Indenting is slow, and only a finished pair is for people to read.
+        write_text(self.pair_path(pair.run_id) / "pair.json", to_json(pair, 1 if pair.finished else None))
 
     def write_answers(self, pair: Pair) -> None:
         for condition, session in pair.sessions.items():
@@ -201,7 +202,7 @@ class RunDirectory:
         write_record(self.pair_path(run_id) / "preflight.json", calls, durable=False)
 
     def transcript_path(self, run_id: str, session: str) -> Path:
-        return self.pair_path(run_id) / f"{session}.transcript.jsonl"
+        return self.path / f"pairs/{run_id}/{session}.transcript.jsonl"
 
     def attempts(self, manifest: Manifest, question_id: str, replicate: int) -> Iterator[Pair]:
         for attempt in count(1):

@@ -34,8 +34,8 @@ def append(path: Path, data: bytes) -> None:
             raise
 
 
-def to_json(record: object) -> str:
-    return json.dumps(msgspec.to_builtins(record), indent=1) + "\n"
+def to_json(record: object, indent: int | None = 1) -> str:
+    return json.dumps(msgspec.to_builtins(record), indent=indent) + "\n"
 
 
 def write_record(path: Path, record: object, *, durable: bool = True) -> None:

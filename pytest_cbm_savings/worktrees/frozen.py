@@ -20,19 +20,21 @@ from .private import SYMLINK, PrivateRepository
 from .worktree import Worktree
 
 MAX_WORKTREES = 20
+# Seconds between two checks of one worktree, for each other pair that may come to share the next.
+_SPACING = 0.005
 PRIVATE_REPOSITORY = "repository.git"
 
 
 class Slot:
     """One numbered worktree. Its marker files, and its CBM, live in `home`, beside the worktree."""
 
-    def __init__(self, condition: Condition, number: int, home: Path, worktree: Worktree) -> None:
+    def __init__(self, condition: Condition, number: int, home: Path, worktree: Worktree, jobs: int) -> None:
         self.condition = condition
         self.number = number
         self.home = home
         self.worktree = worktree
         self.path = worktree.path
-        self.check = SharedCall(partial(asyncio.to_thread, worktree.fault))
+        self.check = SharedCall(partial(asyncio.to_thread, worktree.fault), min(jobs - 1, 8) * _SPACING)
         self.ready = home / ".ready"
         self.condemned = home / ".condemned"
 
@@ -45,9 +47,11 @@ class FrozenWorktrees:
         name: str,
         withheld: Sequence[str],
         writable: Sequence[str] = (),
+        jobs: int = 1,
     ) -> None:
         """`writable` is where another server than CBM keeps its index in the graph's worktree."""
         self._writable = writable
+        self._jobs = jobs
         self.repository = repository
         self.withheld = tuple(withheld)
         self.source = Source(repository.tree.keys() - withheld, self._read)
@@ -80,7 +84,7 @@ class FrozenWorktrees:
         home = self.scratch / f"{condition[0]}{number:02}"
         writable = self._writable if condition == "graph" else ()
         worktree = Worktree(home / self.name, self.repository.sha, self.withheld, writable)
-        return Slot(condition, number, home, worktree)
+        return Slot(condition, number, home, worktree, self._jobs)
 
     async def current(self, condition: Condition) -> Slot:
         """The worktree that is not known to be faulty, created if need be."""
