@@ -114,7 +114,7 @@ def large(directory):
     if not (repository := os.environ.get("CBM_REPOSITORY")):
         return
     write(directory, {"questions.cbm.yaml": "- {id: q, question: Q}"})
-    for jobs, count in ((1, 20), (8, 80)):
+    for jobs, count in ((1, 20), (4, 40)):
         out = directory / f"run{jobs}"
         options = [f"--cbm-repo={repository}", f"--cbm-binary={os.environ['CBM_BINARY']}", f"--cbm-out={out}"]
         options += [f"--cbm-jobs={jobs}", f"--cbm-replicates={count}"]
@@ -125,9 +125,7 @@ def large(directory):
         orders = [pair["order"] for pair in json.loads((out / "manifest.json").read_text())["pairs"][:jobs]]
         own = span - sum(seconds) + statistics.mean(seconds) * all(order[0] == "graph" for order in orders)
         cold = len(list(out.glob("indexes/*")))
-        print(
-            f"{cold} cold index, {len(seconds)} fresh ones, and {1000 * own / count:.0f} ms a pair beyond CBM's time"
-        )
+        print(f"{cold} cold index, {len(seconds)} fresh ones, {1000 * own / count:.0f} ms a pair beyond CBM")
 
 
 def collect(directory):

@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,19 @@ def run(
     environment: Mapping[str, str] = NO_USER_CONFIG,
 ) -> str:
     """The command's output. `feed` goes to its input, each item ended by NUL."""
-    process = start(directory, *arguments, environment=environment)
+    return _finish(start(directory, *arguments, environment=environment), arguments[0], feed, accept)
+
+
+def begin(directory: Path, *arguments: str, environment: Mapping[str, str]) -> Callable[[], str]:
+    """What waits for the command's output, so that the caller can work meanwhile."""
+    return partial(_finish, start(directory, *arguments, environment=environment), arguments[0], (), (0,))
+
+
+def _finish(process: Any, name: str, feed: Iterable[str], accept: Collection[int]) -> str:
     output, errors = process.communicate(b"".join(os.fsencode(item) + b"\0" for item in feed))
     if process.returncode not in accept:
         message = errors.decode(errors="replace").strip() or f"exit status {process.returncode}"
-        raise GitFailure(f"git {arguments[0]} failed: {message}")
+        raise GitFailure(f"git {name} failed: {message}")
     return os.fsdecode(output)
 
 

@@ -1,11 +1,12 @@
 """One detached worktree, and the check that it is still exactly the commit."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..errors import GitFailure, some
 from . import command
+from .directories import Directories
 from .environment import NO_USER_CONFIG
 from .private import PrivateRepository
 from .withholding import incomplete_checkout
@@ -22,6 +23,8 @@ class Worktree:
         self._sha = sha
         self._withheld = frozenset(withheld)
         self._sound_index: bytes | None = None
+        # As they were when git last found no untracked file in them.
+        self._searched: Directories | None = None
 
     def check_out(self, repository: PrivateRepository) -> None:
         """Create it. Withheld files are never written, yet HEAD is the commit and the status is clean."""
@@ -45,8 +48,24 @@ class Worktree:
             return f"it could not be checked: {error}"
 
     def _status_fault(self) -> str | None:
-        options = ("--porcelain=v2", "--branch", "--ignored", "--untracked-files=all", "--no-renames", "-z")
-        lines = command.items(command.run(self.path, "status", *options, environment=_MAY_REFRESH))
+        """The search for untracked files is most of git's work, and is due only if a directory changed."""
+        if self._searched:
+            status = self._begin_status("--untracked-files=no")
+            unchanged = self._searched.unchanged()
+            if (fault := self._judge(status())) or unchanged:
+                return fault
+        before, self._searched = Directories(self.path, self._writable), None
+        fault = self._judge(self._begin_status("--ignored", "--untracked-files=all")())
+        if before.settled and not fault:
+            self._searched = before
+        return fault
+
+    def _begin_status(self, *scope: str) -> Callable[[], str]:
+        options = ("--porcelain=v2", "--branch", "--no-renames", "-z", *scope)
+        return command.begin(self.path, "status", *options, environment=_MAY_REFRESH)
+
+    def _judge(self, status: str) -> str | None:
+        lines = command.items(status)
         if f"# branch.oid {self._sha}" not in lines:
             return f"HEAD is no longer {self._sha[:7]}"
         if "# branch.head (detached)" not in lines:

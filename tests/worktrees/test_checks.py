@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
+from pytest_cbm_savings.worktrees import directories
 from pytest_cbm_savings.worktrees.origin import open_origin
 from pytest_cbm_savings.worktrees.private import PrivateRepository
 from pytest_cbm_savings.worktrees.withholding import withheld_files
@@ -24,6 +26,12 @@ def same_size_edit(path):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
+def backdated(directory, name):
+    status = directory.stat()
+    (directory / name).touch()
+    os.utime(directory, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
 def hidden_edit(flag):
     return lambda root: (git(root, "update-index", flag, "README.md"), write(root, {"README.md": "edited"}))
 
@@ -32,6 +40,7 @@ def hidden_edit(flag):
     ("harm", "fault"),
     [
         (lambda root: write(root, {"new dir/a b.txt": ""}), "changed or added: new dir/a b.txt"),
+        (lambda root: backdated(root / "shop", "new.py"), "changed or added: shop/new.py"),
         (lambda root: write(root, {"ignored.log": ""}), "changed or added: ignored.log"),
         (lambda root: (root / "README.md").unlink(), "changed or added: README.md"),
         (lambda root: (root / "README.md").chmod(0o755), "changed or added: README.md"),
@@ -45,10 +54,13 @@ def hidden_edit(flag):
         (shutil.rmtree, "could not be checked"),
     ],
 )
-def test_every_kind_of_change_fails_the_check(tmp_path, harm, fault):
+@pytest.mark.parametrize("settled", [False, True])
+def test_every_kind_of_change_fails_the_check(tmp_path, monkeypatch, harm, fault, settled):
+    monkeypatch.setattr(directories, "_TICK_NS", 10**7 if settled else 10**12)
     repository = private(tmp_path, SHOP | {"q.cbm.yaml": QUESTIONS})
     worktree = Worktree(tmp_path / "tree", repository.sha, ["q.cbm.yaml"])
     worktree.check_out(repository)
+    time.sleep(0.03)
     assert worktree.fault() is None
     harm(worktree.path)
     assert fault in worktree.fault()

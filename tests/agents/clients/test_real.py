@@ -78,6 +78,29 @@ def test_a_pair_equals_the_ledger_and_sees_nothing_that_was_planted(project, mod
     assert ("cannot be restricted" in run.text) == (user.name == "codex")
 
 
+def test_results_are_put_down_to_the_tools_that_gave_them(project, model, user):
+    project.commit({"long.txt": "".join(f"line {n} {'words ' * 10}\n" for n in range(100))})
+    model.script = user.script(baseline=[user.read("long.txt"), user.grep("add_tax")])
+    found = project.run(user.agent).summary["breakdown"]
+    sent = [row[2] for row in model.ledger if row[0] == "baseline"]
+    assert (found["baseline"]["fixed"], found["baseline"]["other"]) == (3 * sent[0], 0)
+    assert list(found["graph"]["results"]) == ["trace_path"]
+    tool, tokens = next(iter(found["baseline"]["results"].items()))
+    assert tool == ("exec_command" if user.name == "codex" else user.read("")[0])
+    assert tokens == pytest.approx(2 * (sent[1] - sent[0]), rel=0.15)
+
+
+def test_the_graph_condition_can_have_fewer_tools_and_the_file_tools(project, model, user):
+    trace = user.graph("trace_path", {"project": "shop", "function_name": "add_tax"})
+    model.script = user.script(graph=[trace, user.read("shop/cart.py")])
+    run = project.run(user.agent, "--cbm-graph-file-tools", "--cbm-graph-tools=search_graph,trace_path")
+    run.counts(passed=1)
+    last = [request for request in model.requests if request.condition == "graph"][-1]
+    assert "def checkout" in last.results[1]
+    assert "get_architecture" not in json.dumps(last.body)
+    assert run.summary["pairs"][0]["graph"]["graph_calls"] == 1
+
+
 def test_a_pair_with_a_real_cbm(real_cbm, project, model, user):
     run = project.run(user.agent, real_cbm)
     run.counts(passed=1)
