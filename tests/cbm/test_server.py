@@ -113,7 +113,7 @@ def test_named_symbols_must_all_be_found_but_chosen_ones_may_be_skipped_by_cbm(p
         """)
     project.client()
     assert {symbol["name"] for symbol in project.run(skipping).manifest["cbm"]["symbols"]} == {
-        "Cart",
+        "checkout",
         "add_tax",
     }
     project.configure("symbols = ['quote', 'reserve']")
