@@ -43,7 +43,10 @@ class GraphSupply:
             ):
                 return graph
         return replace(
-            graph, failure=IsolationBreach(f"the worktree failed its check after indexing: {fault}")
+            graph,
+            failure=IsolationBreach(
+                f"the worktree failed its check after indexing: {fault}{self._provider.on_litter}"
+            ),
         )
 
     async def _preflight(self, slot: Slot) -> Graph:

@@ -31,6 +31,9 @@ class Pass:
 class Provider(Protocol):
     """Each graph worktree has a server of its own, since a project that is reused keeps its old root."""
 
+    # Advice for a worktree that the index has changed.
+    on_litter: str
+
     @property
     def servers(self) -> dict[int, Any]: ...
 
@@ -50,6 +53,8 @@ def provider_for(
 
 
 class Cbm:
+    on_litter = ""
+
     def __init__(
         self, settings: Settings, binary: Binary, frozen: FrozenWorktrees, known: Sequence[Symbol]
     ) -> None:
@@ -88,6 +93,8 @@ class Cbm:
 
 
 class Rival:
+    on_litter = ". If the server keeps its index there, list that path under `writes`"
+
     def __init__(self, server: Server, index_timeout: float) -> None:
         refuse_if_missing(server)
         self.servers: dict[int, RivalServer] = {}

@@ -7,7 +7,7 @@ from ..errors import InputError, PreflightFailure, some
 from ..records import GRAPH_TOOLS, ConditionInfo, ToolSpec
 from ..spec.settings import Settings
 
-_PROBE_NEEDS = ("search_graph", "trace_path", "get_code_snippet")
+_PROBE_NEEDS = ("search_graph", "query_graph", "get_code_snippet")
 
 
 def refuse_unsuitable(settings: Settings) -> None:

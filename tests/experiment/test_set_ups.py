@@ -124,5 +124,10 @@ def test_a_server_that_cannot_work_is_refused_before_spending(project, model, ch
 def test_the_probe_refuses_what_it_cannot_use(project):
     rival(project)
     project.run("--cbm-agent=probe", "--cbm-server=rival").assert_refused("the probe knows only CBM's tools")
-    project.run("--cbm-agent=probe", "--cbm-graph-tools=search_graph").assert_refused("needs trace_path")
+    project.run("--cbm-agent=probe", "--cbm-graph-tools=search_graph").assert_refused("needs query_graph")
     project.run(AGENT, "--cbm-server=other").assert_refused("Known: cbm, rival")
+
+
+def test_the_probe_answers_with_just_the_tools_that_it_asks_for(project):
+    run = project.run("--cbm-agent=probe", "--cbm-graph-tools=search_graph,query_graph,get_code_snippet")
+    assert run.summary["quality"]["graph"]["mean"] == 1
