@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from pytest_cbm_savings.agents.clients.logs.codex_trace import Trace
 from pytest_cbm_savings.cli import main
 
 from support.project import ROOT, shared
@@ -208,3 +209,17 @@ def test_a_loop_that_gemini_detected_hides_a_reply_so_nothing_is_counted(usage):
         _, found, message = usage("gemini", [start, call, sign, result])
         assert set(found["full_session"].values()) == {None}
         assert "disableLoopDetection" in message
+
+
+def test_a_call_that_codex_interrupted_has_no_result_and_still_counts():
+    trace = Trace()
+    summary = {"label": "exec_command", "input_preview": "{}"}
+    started = {
+        "requester": {"type": "code_cell"},
+        "summary": summary,
+        "invocation_payload": {"raw_payload_id": 1},
+    }
+    ended = {"status": "cancelled", "result_payload": None}
+    for kind, payload in (("tool_call_started", started), ("tool_call_ended", ended)):
+        trace.take({"codex_turn_id": "t", "payload": {"type": kind, "tool_call_id": "c", **payload}})
+    assert (trace.by_turn["t"]["c"].call.status, trace.by_turn["t"]["c"].result) == ("refused", None)

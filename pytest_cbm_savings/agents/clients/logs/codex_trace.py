@@ -43,7 +43,8 @@ class Trace:
             calls[payload["tool_call_id"]] = Traced(call, _id_of(payload["invocation_payload"]))
         elif payload["type"] == "tool_call_ended" and (traced := calls.get(payload["tool_call_id"])):
             traced.call.status = "ran" if payload["status"] == "completed" else "refused"
-            traced.result = _id_of(payload["result_payload"])
+            # A call that was interrupted has no result.
+            traced.result = payload["result_payload"] and _id_of(payload["result_payload"])
 
     def fill_in_commands(self, root: Path, reported: Collection[str]) -> None:
         """Give the commands that Codex did not report their whole arguments and their output."""
