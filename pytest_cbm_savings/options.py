@@ -1,5 +1,6 @@
 """Where settings come from: the options, and the nearest table. Every pytest run loads this."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ OPTIONS = {
     "graph-instructions": ("TEXT", str, "the graph condition's instructions; {project} is filled in"),
     "graph-file-tools": ("", bool, "give the graph condition the baseline's file tools too"),
     "resume": ("DIR", str, "run only what this run directory lacks"),
-    "reuse-baseline": ("DIR", str, "take baseline sessions from this earlier run"),
+    "reuse-baseline": ("DIR", list, "take baseline sessions from this earlier run; may be repeated"),
     "max-run-tokens": ("N", int, "start no session once the run has used this many tokens"),
     "max-run-cost": ("DOLLARS", float, "start no session once the run has cost this much"),
     "stop-early": ("", bool, "stop as soon as no remaining result could pass a quality gate"),
@@ -49,6 +50,9 @@ OPTIONS = {
     "soak": ("MINUTES", float, "also soak CBM for this long in each of two legs"),
     "checkout": ("PATH", str, "soak with scripts/soak-legs.sh of this CBM source checkout"),
 }
+
+# With these, pytest needs nothing that the repository's own tests do.
+WITHOUT_CONFIGURATION = ("-c", os.devnull, "--rootdir=.", "--noconftest")
 
 
 def argparse_keywords(name: str) -> dict[str, Any]:

@@ -31,6 +31,8 @@ async def converse(client, session, prompt, messages, replies):
         reply = await client.chat.completions.create(model=session.model, messages=messages, tools=tools)
         replies.append(reply)
         session.record_model(reply.model)
+        if usage := reply.usage:
+            session.record_request(input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens)
         message = reply.choices[0].message
         messages.append(message.to_dict(exclude_none=True))
         if not message.tool_calls:

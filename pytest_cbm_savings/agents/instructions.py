@@ -23,10 +23,11 @@ OWN_FILE_TOOLS = ConditionInfo(for_files(listed([tool.name for tool in SPECS])),
 
 def for_graph(project: str, tools: Sequence[str]) -> str:
     uses = [f"{what} with {name}" for name, what in zip(GRAPH_TOOLS, _FINDS, strict=True) if name in tools]
-    return (
-        f'The repository is indexed as the project "{project}"; pass that name to every tool. '
-        f"Find {listed(uses)}.{_IN_PARALLEL}"
-    )
+    return f"{naming(project)} Find {listed(uses)}.{_IN_PARALLEL}"
+
+
+def naming(project: str) -> str:
+    return f'The repository is indexed as the project "{project}"; pass that name to every tool.'
 
 
 def for_server(tools: Sequence[str]) -> str:

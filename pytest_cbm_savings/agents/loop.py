@@ -72,7 +72,9 @@ class _Loop:
         self._replies.append(reply)
         self._tokens += reply.usage.total_tokens or 0
         calls = [vars(call) for call in reply.calls]
-        self._session.add_step(reply.usage, text=reply.text, calls=calls, model=reply.model)
+        self._session.add_step(
+            reply.usage, len(reply.text) + len(str(calls)), text=reply.text, calls=calls, model=reply.model
+        )
         if reply.model:
             self._session.record_model(reply.model)
         if reply.context_full:

@@ -43,6 +43,7 @@ class Tally:
     steps: list[Step] = field(default_factory=list)
     tool_calls: int = 0
     graph_calls: int = 0
+    graph_errors: int = 0
     failure: InfrastructureError | None = None
     ended: bool = False
 
@@ -107,6 +108,9 @@ class Session:
             except InfrastructureError as error:
                 self._tally.failure = error
                 raise
+            self._tally.graph_errors += (
+                result.is_error and self.condition == "graph" and name in self.graph_tools
+            )
         text, limit = encodable(result.text), self.budget.max_tool_output_chars
         if len(text) > limit:
             text = text[: limit - len(CUT_NOTICE)] + CUT_NOTICE
@@ -153,9 +157,9 @@ class Session:
             raise self._reject(f"a request: {problem}")
         self.add_step(usage.totalled())
 
-    def add_step(self, usage: Usage, **details: object) -> None:
+    def add_step(self, usage: Usage, shown: int | None = None, **details: object) -> None:
         self.log("reply", **details, usage=vars(usage))
-        self._tally.steps.append(Step(usage))
+        self._tally.steps.append(Step(usage, shown))
 
     def record_result(self, name: str, text: str, step: int = -1) -> None:
         """Report what a tool that the client ran itself gave back, after the latest request."""

@@ -42,8 +42,12 @@ def split_of(steps: Sequence[Step], total: int | None) -> Split | None:
 def _growth(step: Step, tokens: int) -> dict[str, int]:
     """What the context gained after this step: the reply, then its tools' results or else a new prompt."""
     written, expected = step.usage.output_tokens or 0, sum(step.results.values()) / _CHARACTERS_PER_TOKEN
-    kept = (written, written - (step.usage.reasoning_tokens or 0))
-    reply = min(tokens, min(kept, key=lambda count: abs(tokens - count - expected)))
+    kept = [written, written - (step.usage.reasoning_tokens or 0)]
+    # More tokens than characters are reasoning that the server did not itemise.
+    if step.shown is not None and min(kept) > step.shown:
+        kept.append(step.shown // _CHARACTERS_PER_TOKEN)
+    possible = [count for count in kept if count <= tokens] or [max(0, tokens - round(expected))]
+    reply = min(possible, key=lambda count: abs(tokens - count - expected))
     # An empty result still has a message around it.
     sizes = {tool: characters + 1 for tool, characters in step.results.items()}
     return _shares(tokens - reply, sizes) | {_OUTPUT: reply}

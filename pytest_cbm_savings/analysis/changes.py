@@ -95,9 +95,11 @@ def compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> 
         probe=a.manifest.agent.probe or b.manifest.agent.probe,
         stand_in=a.manifest.cbm.stand_in or b.manifest.cbm.stand_in,
         incomplete=incomplete,
-        controls=differing_controls(a.manifest, b.manifest),
+        controls=differing_controls(a.manifest, b.manifest)
+        + [Control("grades from a sheet", a.adopted_grades, b.adopted_grades)]
+        * (a.adopted_grades != b.adopted_grades),
         left_out=left_out,
-        without_graph_calls=[sum(pair.graph.graph_calls == 0 for pair in side) for side in pairs],
+        without_graph_calls=[sum(not pair.graph.used_graph for pair in side) for side in pairs],
         shared_baselines=len(shared),
         measures=measures,
         quality=quality,
@@ -110,7 +112,7 @@ def _incomplete(label: str, summary: Summary) -> str | None:
         return f"in {label}, {summary.incomplete}"
     window = summary.windows["full_session"]
     if window.pairs and not window.with_graph_calls.pairs:
-        return f"in {label}, the graph was never called"
+        return f"in {label}, the graph was never called with success"
     return f"{summary.unmeasured} of {label}'s pairs ended in an error" if summary.unmeasured else None
 
 

@@ -75,7 +75,11 @@ def _set_up(run: Run, scope: Scope, counted: list[Pair]) -> _Lines:
     yield (
         "The graph condition had the six graph tools, and the baseline only listing, search and reads",
         "12",
-        [_if(manifest.departures, "see the departures"), _if(scope.agent == "codex", "Codex had a shell")],
+        [
+            _if(manifest.departures, "see the departures"),
+            _if(scope.agent == "codex", "Codex had a shell"),
+            _if(scope.agent == "custom", "the plugin cannot see all of a custom client's tools"),
+        ],
     )
 
 

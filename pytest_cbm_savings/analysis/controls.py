@@ -90,7 +90,7 @@ def strict_controls(a: Manifest, b: Manifest) -> list[Control]:
         {
             "gates": m.gates,
             "gate-on": m.gate_on,
-            "departures": m.departures,
+            "set-up of the graph condition": " ".join(m.departures) or None,
             "judge's client": m.judge and (m.judge.agent.client, m.judge.agent.endpoint),
             **{f"question {q.id}": (q.question, q.dimension, q.target) for q in m.questions},
         }
@@ -101,7 +101,9 @@ def strict_controls(a: Manifest, b: Manifest) -> list[Control]:
 
 def plan_controls(a: Manifest, b: Manifest) -> Iterator[Control]:
     first, second = ({pair.question_id for pair in m.pairs} for m in (a, b))
-    if first != second:
+    if a.shard != b.shard:
+        yield Control("shard", a.shard, b.shard)
+    elif first != second:
         yield Control("questions", *(some(sorted(only)) or None for only in (first - second, second - first)))
     elif a.replicates == b.replicates and a.seed == b.seed and a.pairs != b.pairs:
         yield Control("selected pairs", len(a.pairs), len(b.pairs))

@@ -116,7 +116,7 @@ def _savings_obstacle(comparison: Comparison, evidence: Evidence, earlier: list[
     if obstacle := quality_obstacle(earlier):
         return obstacle
     if evidence.graph_never_called:
-        return "the graph was never called"
+        return "the graph was never called with success"
     if comparison.pairs < evidence.pairs:
         return f"only {comparison.pairs} of {evidence.pairs} pairs report this on both sides"
     return None

@@ -121,7 +121,7 @@ def window_savings(pairs: Sequence[Pair], window: Window, by_median: bool) -> Wi
 
     return WindowSavings(
         **vars(whole),
-        with_graph_calls=part([pair for pair in pairs if pair.graph.graph_calls != 0]),
+        with_graph_calls=part([pair for pair in pairs if pair.graph.used_graph]),
         both_passed=part([p for p in pairs if p.graph.grade.verdict == p.baseline.grade.verdict == "PASS"]),
         tokens_per_pass=_tokens_per_pass(pairs, window),
     )

@@ -84,7 +84,8 @@ def scope_of(run: Run, counted: list[Pair]) -> Scope:
         skipped_files=manifest.cbm.skipped_files,
         machine=manifest.machine,
         aggregation=manifest.aggregation,
-        grader=manifest.grader,
+        grader=f"a sheet for {run.adopted_grades:,} of the answers, else " * bool(run.adopted_grades)
+        + manifest.grader,
         grading=run.grading,
         from_csv=manifest.from_csv,
         created=manifest.created,

@@ -67,6 +67,7 @@ class Side:
     score: float | None
     why: str
     graph_calls: int | None
+    graph_errors: int
     reused_from: str | None
     tokens: dict[Window, int | None]
     tool_calls: dict[Window, int | None]
@@ -141,7 +142,7 @@ def summarise(run: Run) -> Summary:
         verdict=verdict_on(manifest, evidence, gates, len(judge.flagged) if judge else 0),
         scope=scope,
         incomplete=evidence.incomplete,
-        shard_missing=bool(run.gap),
+        shard_missing=bool(run.gap or (manifest.shard and manifest.elsewhere)),
         unmeasured=len(unmeasured),
         quality=evidence.quality,
         windows=windows,
@@ -228,6 +229,7 @@ def _side(pair: Pair, condition: Condition) -> Side:
         score=session.score,
         why=session.grade.reason,
         graph_calls=session.graph_calls,
+        graph_errors=session.graph_errors,
         reused_from=session.first_in.created if session.reused and session.first_in else None,
         **{
             name: {window: getattr(usage, field) for window, usage in session.usage.items()}

@@ -71,6 +71,8 @@ def _on_tokens(manifest: Manifest, evidence: Evidence, held: Held) -> tuple[Kind
         return "more_tokens", f"{subject[0].upper()}{subject[1:]} costs more: {user} {used} {interval}"
     if tokens.pairs < evidence.pairs:
         interval += ", and the other pairs have no token counts"
+    elif 2 * (calling := evidence.full_session.with_graph_calls.pairs) < tokens.pairs:
+        interval += f", but only {calling:,} of them made a graph call that succeeded"
     elif held == "held":
         return (
             "saves",
@@ -81,7 +83,7 @@ def _on_tokens(manifest: Manifest, evidence: Evidence, held: Held) -> tuple[Kind
 
 def _doubt(tokens: Comparison, evidence: Evidence) -> str | None:
     if evidence.graph_never_called:
-        return "but the graph was never called"
+        return "but the graph was never called with success"
     if tokens.questions < MIN_QUESTIONS:
         return f"but an interval needs {MIN_QUESTIONS} questions, not {tokens.questions}"
     if not tokens.reduction_interval:

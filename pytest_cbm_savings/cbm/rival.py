@@ -6,16 +6,20 @@ import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from ..errors import InputError, PreflightFailure
 from ..posix import kill_group
+from ..redaction import Redactor
 from ..spec.servers import Server
 from ..worktrees.environment import NO_USER_CONFIG
 from .binary import child_environment, search_path
 from .connection import Connection, McpServer
 from .pool import Pool
 from .preflight import QUERY_TIMEOUT, Findings
+
+_KEPT_BYTES = 100_000
 
 
 def rooted(text: str, root: Path) -> str:
@@ -25,6 +29,11 @@ def rooted(text: str, root: Path) -> str:
 def refuse_if_missing(server: Server) -> None:
     for command in filter(None, [server.command, server.index]):
         _program(server, command)
+    if server.check and server.check["finds"] in str([*server.check.get("arguments", {}).values()]):
+        raise InputError(
+            f"{server.place}: `finds` is among the check's own arguments, so an echo of them would pass. "
+            "Name something that only the index knows, such as the symbol's file."
+        )
     if unset := [name for name in server.pass_env if name not in os.environ]:
         raise InputError(f"{server.place}: the server {server.name} needs {unset[0]}, which is not set.")
 
@@ -75,24 +84,27 @@ class RivalPreflight(Findings):
         call: dict[str, Any] = {"command": rival.server.index, "output": None}
         self.calls.append(call)
         started = time.perf_counter()
-        process = await asyncio.create_subprocess_exec(
-            *rival.resolved(rival.server.index),
-            cwd=rival.root,
-            env=child_environment(rival.environment),
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            start_new_session=True,
-        )
-        try:
-            output, _ = await asyncio.wait_for(process.communicate(), timeout)
-        except TimeoutError:
-            raise PreflightFailure(f"the index command took over index-timeout = {timeout:g} s") from None
-        finally:
-            if process.returncode is None:
-                kill_group(process.pid)
-                await process.wait()
-        said = output.decode(errors="replace")[-100_000:]
+        # Not a pipe, which a daemon that the command starts would keep open.
+        with TemporaryFile(dir=rival.root.parent) as output:
+            process = await asyncio.create_subprocess_exec(
+                *rival.resolved(rival.server.index),
+                cwd=rival.root,
+                env=child_environment(rival.environment),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            try:
+                await asyncio.wait_for(process.wait(), timeout)
+            except TimeoutError:
+                raise PreflightFailure(f"the index command took over index-timeout = {timeout:g} s") from None
+            finally:
+                if process.returncode is None:
+                    kill_group(process.pid)
+                    await process.wait()
+            output.seek(max(0, output.tell() - _KEPT_BYTES))
+            said = Redactor().text(output.read().decode(errors="replace"))
         call |= {
             "output": said,
             "is_error": bool(process.returncode),

@@ -1,10 +1,15 @@
 """`cbm-savings doctor`: check what a run needs, without spending."""
 
 import argparse
+import os
 import textwrap
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from ..options import OPTIONS
+from .. import QUESTION_SUFFIXES
+from ..errors import InputError
+from ..options import OPTIONS, find_pyproject
 from ..redaction import Redactor
 from ..report.terminal import WIDTH, printable
 from .measuring import add_options, given_options, settings_from
@@ -22,14 +27,26 @@ def add_to(commands: Any) -> None:
         "arguments",
         nargs="*",
         metavar="PATH",
-        help="what pytest collects (default: the question files here); its options may follow --",
+        help="what pytest collects (default: the question files); its options may follow --",
     )
     add_options(parser, *(name for name in OPTIONS if name not in _NOT_CHECKED))
     parser.set_defaults(run=run)
 
 
+def _question_files() -> list[str]:
+    """Those here, beside the settings, and where `init` puts its own."""
+    from ..scaffold.question_file import place
+
+    home = (find_pyproject(cwd := Path.cwd()) or cwd / "pyproject.toml").parent
+    folders = {cwd, home}
+    with suppress(InputError):
+        folders.add(place(home).parent)
+    found = (path for folder in folders for path in folder.glob("*"))
+    return sorted(os.path.relpath(path) for path in found if path.name.lower().endswith(QUESTION_SUFFIXES))
+
+
 def run(options: argparse.Namespace) -> int:
-    from ..experiment.examination import Finding, examine
+    from ..experiment.examination import Asked, Finding, examine
 
     faults = 0
 
@@ -40,11 +57,15 @@ def run(options: argparse.Namespace) -> int:
         wrapper = textwrap.TextWrapper(WIDTH - len(label), break_long_words=False, break_on_hyphens=False)
         lines = [
             part
-            for line in Redactor().text(finding.text).splitlines()
+            for line in Redactor().text(finding.text).replace("--cbm-", "--").splitlines()
             for part in wrapper.wrap(printable(line))
         ]
         print(label + f"\n{' ' * len(label)}".join(lines), flush=True)
 
-    examine(lambda: settings_from(options), given_options(options), options.arguments, show)
+    examine(
+        lambda: settings_from(options),
+        Asked(given_options(options), options.arguments, _question_files()),
+        show,
+    )
     print(f"\n{faults} to mend." if faults else "\nReady to measure.")
     return int(bool(faults))

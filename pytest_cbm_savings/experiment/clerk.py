@@ -8,18 +8,30 @@ from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..errors import Halted
-from ..records import ColdIndex, Judgement, Manifest, Pair, PairKey, Replacement, SessionRecord, Sitting
+from ..records import (
+    ColdIndex,
+    Exclusion,
+    Judgement,
+    Manifest,
+    Pair,
+    PairKey,
+    Replacement,
+    SessionRecord,
+    Sitting,
+)
 from ..redaction import Redactor
 from ..spec.settings import Settings
 from ..store.directory import RunDirectory
 from ..store.gradings import Gradings
 from .attempts import next_attempt
 from .meter import Meter
-from .reuse import Donor
+from .reuse import Donors
 
 P = ParamSpec("P")
 T = TypeVar("T")
 DISK_FULL = "the disk is full"
+# Another plugin can skip an item whose pair has already started.
+_SKIPPED = Exclusion("skipped", "its test was skipped after the pair had started")
 
 
 def _in_turn(method: Callable[Concatenate["Clerk", P], T]) -> Callable[Concatenate["Clerk", P], T]:
@@ -46,14 +58,16 @@ class Clerk:
     """`stopped` says why some work was not done, if any was not."""
 
     def __init__(
-        self, directory: RunDirectory, manifest: Manifest, settings: Settings, donor: Donor | None
+        self, directory: RunDirectory, manifest: Manifest, settings: Settings, donors: Donors
     ) -> None:
         self.directory = directory
         self.meter = Meter(manifest, settings)
         self.lock = threading.RLock()
         self.stopped: str | None = None
         self._manifest = manifest
-        self._donor = donor
+        self._donors = donors
+        self._redactor = Redactor()
+        self._begun: set[str] = set()
         self._planned = {(pair.question_id, pair.replicate): pair for pair in manifest.pairs}
         self._halt: str | None = None
         for key in self._planned if settings.resume else ():
@@ -84,16 +98,30 @@ class Clerk:
             if pair is not earlier[-1]:
                 self.directory.take_over(earlier[-1].run_id, pair)
         # Only the graph session shows whether the model's name still means the same model.
-        if not pair.sessions and self._donor and self._donor.session(key):
+        if not pair.sessions and self._donors.session(key):
             pair = replace(pair, order=("graph", "baseline"))
         self._store(pair)
+        if not earlier:
+            self._begun.add(pair.run_id)
         return pair
+
+    def skip(self, key: PairKey) -> bool:
+        """Whether the pair is left out as skipped. What an earlier sitting measured, or failed to, stands."""
+        attempts = list(self.directory.attempts(self._manifest, *key))
+        if attempts and attempts[0].run_id not in self._begun:
+            return all(pair.excluded == _SKIPPED for pair in attempts)
+        for pair in attempts:
+            if not (pair.excluded and pair.finished):
+                self.directory.write_pair(replace(pair, excluded=_SKIPPED))
+        return True
 
     @_in_turn
     def earlier_baseline(self, pair: Pair) -> SessionRecord | None:
-        found = self._donor and self._donor.session((pair.question_id, pair.replicate))
+        found = self._donors.session((pair.question_id, pair.replicate))
         if not found or "graph" not in pair.sessions or not found[0].same_model_as(pair.graph):
             return None
+        # First, or after a kill the transcript would pass for one of this run.
+        self._store(replace(pair, sessions=pair.sessions | {"baseline": found[0]}))
         self.directory.copy_in(found[1], pair.run_id)
         return found[0]
 
@@ -121,15 +149,15 @@ class Clerk:
 
     @_in_turn
     def write_preflight(self, run_id: str, calls: list[dict[str, Any]]) -> None:
-        self.directory.write_preflight(run_id, calls)
+        self.directory.write_preflight(run_id, self._redactor.value(calls))
 
     @_in_turn
     def write_cold_index(self, index: ColdIndex) -> None:
-        self.directory.write_cold_index(index)
+        self.directory.write_cold_index(replace(index, calls=self._redactor.value(index.calls)))
 
     @_in_turn
     def write_replacement(self, retired: Replacement) -> None:
-        self.directory.write_replacement(replace(retired, reason=Redactor().text(retired.reason)))
+        self.directory.write_replacement(replace(retired, reason=self._redactor.text(retired.reason)))
 
     @_in_turn
     def write_sitting(self, sitting: Sitting) -> None:

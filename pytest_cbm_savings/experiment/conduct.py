@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ from ..records import (
 from ..store.transcript import Transcript
 
 RunTool = Callable[[str, dict[str, Any]], Awaitable[ToolResult]]
-_AT_THE_END = ("outcome", "detail", "answer", "usage", "graph_calls", "models", "split")
+_AT_THE_END = ("outcome", "detail", "answer", "usage", "graph_calls", "graph_errors", "models", "split")
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,7 @@ async def conduct(
         split = split_of(tally.steps, tally.usage.get("full_session", Usage()).total_tokens)
         models = tuple(sorted(tally.models))
         record = SessionRecord(outcome, answer, detail, dict(tally.usage), graph_calls, models, split=split)
+        record = replace(record, graph_errors=tally.graph_errors)
         # From this line on, a kill loses nothing of the session.
         stored = msgspec.to_builtins(record)
         transcript.add("end", {name: stored[name] for name in _AT_THE_END})

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..analysis.controls import plan_controls, strict_controls, worded
+from ..analysis.performance import performance_of
 from ..errors import InputError
 from ..records import Manifest
 from ..spec.settings import Settings
@@ -43,4 +44,17 @@ def refuse_changes(earlier: Manifest, now: Manifest, what: str) -> None:
     if changed := [*strict_controls(earlier, now), *plan_controls(earlier, now)]:
         raise InputError.listing(
             [f"{what}, since these controls differ from the run's:", *map(worded, changed)]
+        )
+
+
+def refuse_waste(directory: RunDirectory, earlier: Manifest, settings: Settings) -> None:
+    if earlier.reuses_baselines and "reuse-baseline" not in settings.places:
+        raise InputError(
+            f"{directory.path} reuses baselines. Give --cbm-reuse-baseline again, "
+            "or set it to none to pay for the rest."
+        )
+    found = None if directory.has_pairs else directory.read_performance()
+    if found and (failure := performance_of(found).failure):
+        raise InputError(
+            f"{directory.path} could never pass, since {failure}\nNo session has run, so start a new run."
         )

@@ -2,21 +2,21 @@
 
 import asyncio
 import os
+import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from .. import QUESTION_SUFFIXES
 from ..agents.instructions import OWN_FILE_TOOLS
 from ..agents.loop import LoopAgent
 from ..agents.protocol import Agent
 from ..agents.selection import ClientHook, select_agent
 from ..errors import InfrastructureError, InputError
-from ..options import as_arguments
+from ..options import WITHOUT_CONFIGURATION, as_arguments
 from ..posix import termination_as_interrupt
 from ..records import DIMENSIONS
 from ..spec.ground_truth import ground_truth_problems
@@ -41,14 +41,22 @@ class Finding:
     text: str
 
 
+@dataclass(frozen=True)
+class Asked:
+    """Our options, and pytest's `arguments`. Without any, it collects the question `files`."""
+
+    options: dict[str, Any]
+    arguments: Sequence[str]
+    files: Sequence[str]
+
+
 def examine(
     load: Callable[[], Settings],
-    options: Mapping[str, Any],
-    arguments: Sequence[str],
+    asked: Asked,
     show: Callable[[Finding], None],
 ) -> None:
     with termination_as_interrupt(), no_git_redirections():
-        asyncio.run(_Examination(show).run(load, options, arguments))
+        asyncio.run(_Examination(show).run(load, asked))
 
 
 class _Examination:
@@ -66,9 +74,7 @@ class _Examination:
         for subject in subjects:
             self._show(Finding("skipped", subject, f"Mend {needed} first."))
 
-    async def run(
-        self, load: Callable[[], Settings], options: Mapping[str, Any], arguments: Sequence[str]
-    ) -> None:
+    async def run(self, load: Callable[[], Settings], asked: Asked) -> None:
         settings = frozen = plan = None
         with self._check("settings") as ok:
             settings = load()
@@ -89,14 +95,14 @@ class _Examination:
             with self._check("graph") as ok:
                 ok(await _graph(settings, frozen, cleanup))
             with self._check("questions") as ok:
-                plan = _collected(settings, options, arguments, frozen.scratch)
+                plan, note = _found(settings, asked, frozen.scratch)
                 problems = plan.problems or [
                     *ground_truth_problems(plan.declared, frozen),
                     *hopeless(settings, plan),
                 ]
                 if problems:
                     raise InputError.listing(problems)
-                ok(_described(plan))
+                ok(_described(plan) + note)
             hook = ClientHook(lambda _: None, plan.hooks["pytest_cbm_run_session"] if plan else ())
             with self._check("agent") as ok:
                 agent = select_agent(settings, hook, frozen)
@@ -120,26 +126,36 @@ async def _graph(settings: Settings, frozen: FrozenWorktrees, cleanup: AsyncExit
     cbm, offered = await offer_of(provider, graphs)
     graph_condition(settings, cbm.project, offered, OWN_FILE_TOOLS)
     name = cbm.server or ("The stand-in" if cbm.stand_in else "CBM")
-    return f"{name} {cbm.version} indexed the commit and passed the preflight."
+    if not (server := settings.server):
+        return f"{name} {cbm.version} indexed the commit and passed the preflight."
+    checked = "passed its check" if server.check else "has no `check`, so nothing shows that it has an index"
+    return f"{name} {cbm.version} offers its tools, and {checked}."
 
 
-def _collected(
-    settings: Settings, options: Mapping[str, Any], arguments: Sequence[str], scratch: Path
-) -> Plan:
+def _found(settings: Settings, asked: Asked, scratch: Path) -> tuple[Plan, str]:
+    """With a note, if only the way that `init` prints would collect them."""
+    if asked.arguments or not asked.files:
+        return _collected(settings, asked.options, asked.arguments, scratch), ""
+    try:
+        return _collected(settings, asked.options, asked.files, scratch), ""
+    except InputError as error:
+        flags = [*WITHOUT_CONFIGURATION, *asked.files]
+        note = f"\nThat is with `pytest {shlex.join(flags)}`. Without those options:\n{error}"
+        return _collected(settings, asked.options, flags, scratch), note
+
+
+def _collected(settings: Settings, options: dict[str, Any], arguments: Sequence[str], scratch: Path) -> Plan:
     """By pytest itself, since markers and hooks declare questions and clients too."""
-    here = sorted(name for name in os.listdir() if name.lower().endswith(QUESTION_SUFFIXES))
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        *(arguments or here),
-        "--collect-only",
-        "-q",
-        "-o",
-        f"cache_dir={scratch}/cache",
-    ]
+    only_looking = ["--collect-only", "-q", "-o", f"cache_dir={scratch}/cache"]
     done = subprocess.run(
-        [*command, *as_arguments({**options, "sha": settings.sha})],
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            *arguments,
+            *only_looking,
+            *as_arguments(options | {"sha": settings.sha}),
+        ],
         env=os.environ | {PLAN_VARIABLE: str(path := scratch / "plan.json")},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -147,7 +163,7 @@ def _collected(
     )
     if not path.exists():
         said = "\n".join((done.stderr or done.stdout).strip().splitlines()[-8:])
-        raise InputError(f"pytest did not get as far as the questions. Its options may follow `--`.\n{said}")
+        raise InputError(f"pytest did not get as far as the questions.\n{said}")
     return read_record(path, Plan)
 
 

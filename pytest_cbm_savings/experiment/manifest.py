@@ -77,6 +77,7 @@ def make_manifest(
         departures=tuple(departures(settings)),
         elsewhere=tuple(sorted(plan.elsewhere)),
         shard=settings.shard,
+        reuses_baselines=bool(settings.reuse_baseline),
     )
 
 

@@ -35,7 +35,8 @@ class Meter:
         self._done: set[PairKey] = set()
         self._earlier: set[PairKey] = set()
         self._graded: set[PairKey] = set()
-        self._graph_points = self._points_lost = self._failures = 0
+        self._graph_points = self._points_lost = 0
+        self._failing: set[PairKey] = set()
 
     def note(self, pair: Pair, *, earlier: bool = False) -> None:
         """Take in the latest state of one attempt."""
@@ -46,8 +47,12 @@ class Meter:
                 self._earlier.add(key)
         elif pair.finished and (pair.grader_error or not pair.awaits_judge):
             self._done.add(key)
-            failed = pair.excluded is not None and pair.excluded.kind == ApiFailure.kind
-            self._failures = (self._failures + 1) * failed
+            failed = (
+                pair.excluded.kind == ApiFailure.kind
+                if pair.excluded
+                else pair.awaits_judge and pair.grader_error
+            )
+            self._failing = self._failing | {key} if failed else set()
         if pair.counted and key not in self._graded:
             graph, baseline = pair.graph.score, pair.baseline.score
             if graph is not None and baseline is not None:
@@ -82,8 +87,8 @@ class Meter:
                 return f"{name} cannot be kept, since a session did not report that figure"
             if cap and spent is not None and round(spent, 9) >= cap:
                 return f"it reached {name} = {cap:.15g}"
-        if self._failures >= MAX_FAILURES_IN_A_ROW:
-            return f"{MAX_FAILURES_IN_A_ROW} pairs in a row ended in an API failure"
+        if len(self._failing) >= MAX_FAILURES_IN_A_ROW:
+            return f"{MAX_FAILURES_IN_A_ROW} pairs in a row ended in a failure of the API or the judge"
         return self._lost_gate() if settings.stop_early else None
 
     def _lost_gate(self) -> str | None:

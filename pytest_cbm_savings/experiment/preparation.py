@@ -18,12 +18,12 @@ from ..worktrees.private import PrivateRepository
 from ..worktrees.withholding import withheld_files
 from .bench import Bench, Client, agents_for
 from .clerk import Clerk
-from .destination import create_directory, refuse_changes, reopen
+from .destination import create_directory, refuse_changes, refuse_waste, reopen
 from .graph import GraphSupply
 from .manifest import make_manifest, with_graph_of
 from .plan import Invocation, Plan
 from .providers import Cbm, Provider, provider_for
-from .reuse import Donor
+from .reuse import Donors
 from .set_up import graph_condition, refuse_unsuitable
 
 
@@ -58,14 +58,16 @@ async def prepare(
     manifest = make_manifest(settings, plan, origin.info, frozen.withheld, agent, judge)
     manifest = replace(manifest, command=invocation.command, started_in=invocation.directory)
     cannot_resume = f"{settings.resume} cannot be resumed"
-    if earlier:
+    if directory and earlier:
         refuse_changes(earlier, with_graph_of(earlier, manifest), cannot_resume)
-    donor = Donor(Path(settings.reuse_baseline), manifest) if settings.reuse_baseline else None
+        refuse_waste(directory, earlier, settings)
+    donors = Donors(settings.reuse_baseline, manifest)
     await freeze(frozen)
 
     if not directory:
         directory = create_directory(settings, origin)
         cleanup.enter_context(directory.in_use())
+    cleanup.enter_context(directory.reserving())
     indexes: list[ColdIndex] = []
     graphs = GraphSupply(provider, frozen, indexes.append)
     cleanup.push_async_callback(graphs.close)
@@ -85,13 +87,12 @@ async def prepare(
     if earlier:
         refuse_changes(earlier, manifest, cannot_resume)
         directory.write_sitting(Sitting(manifest.created, manifest.machine, resumed=True))
-    clerk = Clerk(directory, earlier or manifest, settings, donor)
+    clerk = Clerk(directory, earlier or manifest, settings, donors)
     graphs.keep, frozen.on_replacement = clerk.write_cold_index, clerk.write_replacement
     for index in indexes:
         clerk.write_cold_index(index)
     for replacement in retired:
         clerk.write_replacement(replacement)
-    cleanup.callback(directory.release_reserve)
     directory.begin(None if earlier else manifest)
     measured = (directory.path / "performance.json").exists()
     return Bench(earlier or manifest, clerk, frozen, graphs, agent, judge, None if measured else measurement)

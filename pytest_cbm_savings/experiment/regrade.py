@@ -12,7 +12,7 @@ from ..spec.ground_truth import expectation_problems
 from ..spec.questions import Declared, duplicate_ids
 from ..spec.settings import Settings
 from ..store.directory import RunDirectory
-from ..store.gradings import Gradings
+from ..store.gradings import Gradings, basis_of
 from ..worktrees.frozen import FrozenWorktrees
 from .judge import Judge
 from .marking import Marker, grader_text
@@ -66,11 +66,21 @@ async def regrade(
     questions = _corrected(gradings.read(), wanted.corrected, frozen)
     hooked = wanted.keep_hook and first.manifest.grader.startswith(_HOOK)
     hooks = [first.manifest.grader.removeprefix(_HOOK).rpartition(", else ")[0]] * hooked
+    sessions = (s for pair in first.pairs if pair.grader_error for s in pair.sessions.values())
+    if hooked and any(s.graded_by == "hook" and s.grade.verdict == "ungraded" for s in sessions):
+        raise InputError(
+            "pytest_cbm_grade failed in this run, and only pytest can call it. Mend it and resume the run, "
+            "or replace all of its grades with --no-hook."
+        )
     async with AsyncExitStack() as cleanup:
         judge = await Judge.hire(wanted.settings, ClientHook(lambda _: None, ()), frozen, cleanup)
         earlier = gradings.judgements(after=gradings.last_finished if wanted.afresh else -1)
         grading = Grading(
-            now(), grader_text(hooks, judge), judge.info if judge else None, tuple(questions.values())
+            now(),
+            grader_text(hooks, judge),
+            judge.info if judge else None,
+            tuple(questions.values()),
+            basis_of(first),
         )
         target = gradings.begin()
         marker = Marker(first.manifest, frozen.source, judge, _Writer(target))

@@ -39,6 +39,9 @@ def graph_condition(
         raise InputError(f"{settings.places['graph-file-tools']}: the server has its own {some(twice)}.")
     usual = instructions.for_server(wanted) if server else instructions.for_graph(project, wanted)
     own = _own_instructions(settings)
+    if own and not server and "{project}" not in own:
+        # Without the name, every call would fail.
+        own = f"{instructions.naming(project)} {own}"
     text = (
         own.replace("{project}", project) if own else usual + instructions.with_files(baseline) * bool(files)
     )

@@ -50,7 +50,11 @@ class Blinder:
 
     @classmethod
     def of(cls, manifest: Manifest, source: Source) -> Self:
-        more = (*manifest.graph_tools, *filter(None, [manifest.cbm.server]))
+        more = (
+            *manifest.graph_tools,
+            *filter(None, [manifest.cbm.server]),
+            *manifest.cbm.server_set_up.get("command", [])[:1],
+        )
         return cls(source, manifest.repository.name, manifest.cbm.project, more)
 
     def blind(self, question: Question, answer: str) -> str:

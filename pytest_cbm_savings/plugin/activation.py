@@ -38,7 +38,9 @@ def activate(config: pytest.Config, options: dict[str, Any], pyproject: Path | N
     with usage_errors():
         file = SettingsFile(pyproject, cwd) if pyproject else None
         if "resume" in options and "sha" not in options:
-            options["sha"] = _commit_of(cwd / Path(options["resume"]).expanduser())
+            # An xdist worker may not have the directory.
+            given = getattr(config, "workerinput", {}).get("cbm_sha")
+            options["sha"] = given or _commit_of(cwd / Path(options["resume"]).expanduser())
         sha = options.get("sha", file.values.get("sha") if file else None)
         if sha is None:
             if "gate" in options:

@@ -17,7 +17,7 @@ from ..experiment.bench import Bench, Client
 from ..experiment.meter import Progress
 from ..experiment.plan import Plan
 from ..experiment.scheduler import Scheduler
-from ..records import Ending, Exclusion, Pair, PairKey, Run
+from ..records import Ending, Pair, PairKey, Run
 from ..redaction import Redactor
 from ..report import markdown, terminal
 from ..report.advice import what_next
@@ -34,8 +34,6 @@ from .gate_reports import report_gates
 from .loading import long_lived
 from .planner import Planner
 
-# Another plugin can skip an item whose pair has already started.
-_SKIPPED = Exclusion("skipped", "its test was skipped after the pair had started")
 # Seconds before the first line of progress, and between later ones.
 _FIRST_PROGRESS, _BETWEEN_PROGRESS = 2, 15
 Prepare = Callable[[Plan, Client, AsyncExitStack], Coroutine[Any, Any, Bench]]
@@ -139,12 +137,10 @@ class Controller:
         clerk, manifest = self.bench.clerk, self.bench.manifest
         directory = clerk.directory
         planned = {(pair.question_id, pair.replicate) for pair in manifest.pairs}
-        ending = Ending(self._cut_short or clerk.stopped, tuple(sorted(self._skipped & planned)))
+        ending = Ending(self._cut_short or clerk.stopped)
         with self._writing():
             directory.release_reserve()
-            for key in ending.skipped:
-                for pair in directory.attempts(manifest, *key):
-                    directory.write_pair(replace(pair, excluded=_SKIPPED))
+            ending = replace(ending, skipped=tuple(filter(clerk.skip, sorted(self._skipped & planned))))
             directory.write_ending(ending)
         run = replace(Gradings(directory).read(), ending=ending)
         self._summary = summarise(run)

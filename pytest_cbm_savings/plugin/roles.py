@@ -57,7 +57,7 @@ def take_role(config: pytest.Config, settings: Settings, options: Mapping[str, A
     controller = Controller(config, settings, planner, scheduler, ready)
     register(controller)
     if distributed:
-        register(Dispatcher(config, controller, scratch))
+        register(Dispatcher(config, controller, scratch, origin.info.sha))
     else:
         register(Runner(config, planner, controller, run_ahead=True), RUNNER)
     return True

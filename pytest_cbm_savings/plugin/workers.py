@@ -1,14 +1,14 @@
 """pytest-xdist. Workers collect and run pairs. The controller prepares the run, and alone writes it."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ..errors import InfrastructureError, InputError
+from ..errors import Halted, InfrastructureError, InputError
 from ..experiment.bench import Bench
 from ..experiment.clerk import Clerk
 from ..experiment.plan import Plan
@@ -77,7 +77,8 @@ class Worker:
             return Redactor().text(str(error))
 
     def show_progress(self) -> None:
-        """The controller does."""
+        with suppress(Halted):
+            self._dispatcher.show_progress()
 
     # Before xdist's own implementation tells the controller that this worker has written everything.
     @pytest.hookimpl(tryfirst=True)
@@ -86,18 +87,21 @@ class Worker:
 
 
 class Dispatcher:
-    def __init__(self, config: pytest.Config, controller: Controller, scratch: Path) -> None:
+    def __init__(self, config: pytest.Config, controller: Controller, scratch: Path, sha: str) -> None:
         if config.getoption("dist") == "each":
             raise InputError("--dist=each would run every pair several times. Use --cbm-replicates for that.")
         self._config = config
         self._controller = controller
-        self._scratch = scratch
+        self._told = {"cbm_scratch": str(scratch), "cbm_sha": sha}
         self._nodes: list[Any] = []
         self._plan: Plan | None = None
         self._prepared = False
 
     def offer(self, plan: Plan) -> None:
         self._plan = self._plan or plan
+
+    def show_progress(self) -> None:
+        self._controller.show_progress()
 
     def manifest(self) -> Manifest:
         return self._controller.bench.manifest
@@ -114,7 +118,7 @@ class Dispatcher:
         channel = node.gateway.newchannel()
         serve(channel, lambda kind: self if kind == Dispatcher.__name__ else self._controller.bench.clerk)
         local = _is_local(node.gateway.spec)
-        node.workerinput |= {"cbm_scratch": str(self._scratch), "cbm_channel": channel, "cbm_local": local}
+        node.workerinput |= self._told | {"cbm_channel": channel, "cbm_local": local}
         self._nodes.append(node)
 
     @pytest.hookimpl(optionalhook=True)

@@ -155,6 +155,7 @@ class Manifest:
     # The pairs that were collected but left to other runs. A `shard` alone passes no gate.
     elsewhere: tuple[PairKey, ...] = ()
     shard: str | None = None
+    reuses_baselines: bool = False
 
     @property
     def identity(self) -> str:

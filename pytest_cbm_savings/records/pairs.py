@@ -32,6 +32,8 @@ class SessionRecord:
     # Format 1 does not say.
     graded_by: GradedBy | None = None
     split: Split | None = None
+    # The graph calls that gave an error, as far as the plugin saw their results.
+    graph_errors: int = 0
     # Set if an earlier attempt paid for it. It is `reused` if that was in another run.
     first_in: Provenance | None = None
     reused: bool = False
@@ -39,6 +41,11 @@ class SessionRecord:
     @property
     def score(self) -> float | None:
         return self.grade.score
+
+    @property
+    def used_graph(self) -> bool:
+        """Unless it is known that no call to the graph succeeded."""
+        return self.graph_calls is None or self.graph_calls > self.graph_errors
 
     def same_model_as(self, other: "SessionRecord") -> bool:
         """As far as both show their models."""

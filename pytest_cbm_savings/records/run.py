@@ -52,6 +52,8 @@ class Grading:
     grader: str
     judge: JudgeInfo | None
     questions: tuple[Question, ...]
+    # A digest of the run's own grades, as they were then.
+    basis: str
 
 
 @dataclass(frozen=True)
@@ -88,3 +90,7 @@ class Run:
     sittings: tuple[Sitting, ...] = ()
     # Why combined shards are not the whole run.
     gap: str | None = None
+
+    @property
+    def adopted_grades(self) -> int:
+        return sum(s.graded_by == "person" for pair in self.pairs for s in pair.sessions.values())

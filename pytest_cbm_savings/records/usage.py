@@ -88,9 +88,13 @@ class UsageRow:
 
 @dataclass(frozen=True)
 class Step:
-    """One request to the model. `results` has the characters that each tool gave back after its reply."""
+    """One request to the model. `results` has the characters that each tool gave back after its reply.
+
+    `shown` is the length of the reply itself, without reasoning, where that is known.
+    """
 
     usage: Usage
+    shown: int | None = None
     results: dict[str, int] = field(default_factory=dict)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..analysis.breakdown import Breakdown, Spending
+from ..analysis.scope import Scope
 from ..analysis.summary import Summary
 from .parts import Listing, Part, Table, figure, percent, plural
 
@@ -16,7 +17,7 @@ def breakdown(summary: Summary) -> Iterator[Part]:
     if not (found := summary.breakdown):
         yield "N/A: no pair has the usage of each request on both sides."
         return
-    yield from causes(found, summary.scope.schema_bytes)
+    yield from causes(found, summary.scope)
     sides = (found.baseline, found.graph)
 
     def row(label: str, *counts: int) -> list[str]:
@@ -31,7 +32,7 @@ def breakdown(summary: Summary) -> Iterator[Part]:
     partly = f" This covers {found.pairs:,} of {len(summary.pairs):,} pairs." * (
         found.pairs < len(summary.pairs)
     )
-    yield f"Each part counts in every request that carried it. Tools of one turn share by length.{partly}"
+    yield f"These are totals, with each part in every request that carried it.{partly}"
 
 
 def parts_of(found: Breakdown) -> Iterator[tuple[str, int, int]]:
@@ -45,22 +46,32 @@ def parts_of(found: Breakdown) -> Iterator[tuple[str, int, int]]:
         yield f"results of {tool}", baseline.results.get(tool, 0), graph.results.get(tool, 0)
 
 
-def causes(found: Breakdown, schema_bytes: dict[str, int]) -> Iterator[str]:
+def _fixed(found: Breakdown, scope: Scope) -> str:
+    baseline, graph = found.baseline, found.graph
+    ours, theirs = graph.fixed / graph.requests, baseline.fixed / baseline.requests
+    text = (
+        f"Prompts and tool schemas go with every request: {ours:,.0f} tokens in each of "
+        f"{plural(graph.requests, 'request')} with the graph, against {theirs:,.0f} in each of "
+        f"{baseline.requests:,} without."
+    )
+    sizes = [scope.schema_bytes[side] for side in ("graph", "baseline") if side in scope.schema_bytes]
+    if len(sizes) == 2:
+        text += f" The tool schemas alone are {sizes[0] / 1000:,.1f} KB against {sizes[1] / 1000:,.1f} KB."
+    if graph.fixed <= baseline.fixed:
+        return text
+    if graph.requests * theirs > baseline.requests * ours:
+        return f"{text} The difference is mostly in the number of requests."
+    if len(sizes) == 2 and sizes[0] <= sizes[1]:
+        return f"{text} The difference is in the instructions."
+    setting = "tools" if scope.server else "graph-tools"
+    return f"{text} Leaving out any tool that goes unused (`{setting}`) would lower that."
+
+
+def causes(found: Breakdown, scope: Scope) -> Iterator[str]:
     """Why the graph's total differs from the baseline's, the largest reason first."""
     baseline, graph = found.baseline, found.graph
-    schemas = ""
-    if len(schema_bytes) == 2:
-        sizes = (f"{schema_bytes[side] / 1000:,.1f} KB" for side in ("graph", "baseline"))
-        schemas = " The tool schemas alone are {} against {}.".format(*sizes)
-    fixed = (
-        f"Prompts and tool schemas go with every request: {graph.fixed / graph.requests:,.0f} tokens in each "
-        f"of {plural(graph.requests, 'request')} with the graph, against "
-        f"{baseline.fixed / baseline.requests:,.0f} in each of {baseline.requests:,} without.{schemas}"
-    )
-    if graph.fixed * baseline.requests > baseline.fixed * graph.requests and graph.fixed > baseline.fixed:
-        fixed += " Fewer tools (`graph-tools`) would lower that."
     differences = {
-        "Fixed overhead": (graph.fixed - baseline.fixed, fixed),
+        "Fixed overhead": (graph.fixed - baseline.fixed, _fixed(found, scope)),
         "Tool results": (
             sum(graph.results.values()) - sum(baseline.results.values()),
             f"The dearest is {_dearest(graph)} with the graph, and {_dearest(baseline)} without.",

@@ -49,7 +49,7 @@ def savings(summary: Summary, window: Window) -> Iterator[Part]:
         if (window, name) != ("full_session", "tokens"):
             yield from filter(None, [dominance(measure, name)])
     if idle := found.pairs - found.with_graph_calls.pairs:
-        yield f"{plural(idle, 'pair')} made no graph call."
+        yield f"{plural(idle, 'pair')} made no graph call that succeeded."
         yield _totals("graph was called", found.with_graph_calls, summary)
     if not found.pairs:
         return

@@ -72,6 +72,11 @@ def _lead(summary: Summary) -> Iterator[str]:
         yield f"REPEATED: {plural(replaced, 'attempt')} broke off and ran again. See the exclusions."
     if uncounted := scope.counted_pairs - tokens.pairs:
         yield f"NO TOKEN COUNT: {plural(uncounted, 'pair')}, left out of the token totals."
+    calls, failed = (
+        sum(getattr(p.graph, name) or 0 for p in summary.pairs) for name in ("graph_calls", "graph_errors")
+    )
+    if failed and 2 * failed >= calls:
+        yield f"GRAPH ERRORS: {failed:,} of {plural(calls, 'call')} to the graph failed."
     if dominant := dominance(tokens, "tokens"):
         yield f"ONE QUESTION DOMINATES. {dominant}"
     if summary.judge and summary.judge.flagged:

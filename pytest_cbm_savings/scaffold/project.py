@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import QUESTION_SUFFIXES, SETTINGS_TABLE
 from ..errors import InputError, some
-from ..options import find_pyproject
+from ..options import WITHOUT_CONFIGURATION, find_pyproject
 from ..records import Question
 from ..spec.settings import Settings
 from ..worktrees.frozen import FrozenWorktrees
@@ -109,7 +109,8 @@ class Scaffold:
         # A path argument labels the run a subset, which is true only if there are other questions.
         is_all = all(path == self._shown for path in declaring)
         return [
-            *(pytest, "-c", os.devnull, "--rootdir=.", "--noconftest"),
+            pytest,
+            *WITHOUT_CONFIGURATION,
             *(["-o", f"testpaths={shlex.quote(self._shown)}"] if is_all else [self._shown]),
             f"--cbm-sha={self._sha if whole_sha else self._sha[:12]}",
             *(f"--cbm-withhold={pattern}" for pattern in self.withhold),

@@ -60,7 +60,7 @@ class Settings:
     graph_instructions: str | None = None
     graph_file_tools: bool = False
     resume: str | None = None
-    reuse_baseline: str | None = None
+    reuse_baseline: tuple[str, ...] = ()
     max_run_tokens: int | None = None
     max_run_cost: float | None = None
     stop_early: bool = False
@@ -85,7 +85,9 @@ def load_settings(file: SettingsFile | None, options: Mapping[str, Any], cwd: Pa
     given = {key: value for key, value in options.items() if key != "gate"}
     if tools := given.get("graph-tools"):
         given["graph-tools"] = [name.strip() for names in tools for name in names.split(",")]
-    stored = file.values if file else {}
+    stored = dict(file.values) if file else {}
+    if isinstance(stored.get("reuse-baseline"), str):
+        stored["reuse-baseline"] = [stored["reuse-baseline"]]
     problems = [f"--cbm-{place[0]}: {text.split(': ', 1)[-1]}" for place, text in _violations(given)]
     if file:
         problems += [f"{file.where(place)}: {text}" for place, text in _violations(stored)]
@@ -96,6 +98,10 @@ def load_settings(file: SettingsFile | None, options: Mapping[str, Any], cwd: Pa
     values = _with_absolute_paths(stored, home) | _with_absolute_paths(given, cwd)
     values["gates"] = merge_gates(stored.get("gates", {}), options.get("gate", ()), "--cbm-gate")
     values["withhold"] = (*stored.get("withhold", ()), *given.get("withhold", ()))
+    base = cwd if "reuse-baseline" in given else home
+    values["reuse-baseline"] = tuple(
+        _absolute(path, base) for path in values.get("reuse-baseline", ()) if path != "none"
+    )
     values["symbols"] = tuple(values.get("symbols", ()))
     places = {key: file.where([key]) for key in stored if file} | {key: f"--cbm-{key}" for key in given}
     values["graph-tools"] = tuple(values.get("graph-tools", GRAPH_TOOLS))
@@ -156,18 +162,18 @@ def _violations(
     return list(violations(values, schema))
 
 
+def _absolute(path: str, base: Path) -> str:
+    return os.path.abspath(base / os.path.expanduser(path))
+
+
 def _with_absolute_paths(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
     is_path = {
         "repo": True,
         "out": True,
         "resume": True,
-        "reuse-baseline": True,
         "workload": True,
         "checkout": True,
         "binary": os.sep in values.get("binary", ""),
         "tokenizer": values.get("tokenizer", "").endswith(".json"),
     }
-    return {
-        key: os.path.abspath(base / os.path.expanduser(value)) if is_path.get(key) else value
-        for key, value in values.items()
-    }
+    return {key: _absolute(value, base) if is_path.get(key) else value for key, value in values.items()}

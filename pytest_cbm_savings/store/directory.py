@@ -85,12 +85,16 @@ class RunDirectory:
     def has_manifest(self) -> bool:
         return (self.path / "manifest.json").is_file()
 
+    @property
+    def has_pairs(self) -> bool:
+        return any(self.path.glob("pairs/*"))
+
     def refuse_unless_begun(self) -> None:
         """A typing error must not start, and pay for, a whole new run."""
         if not self.path.is_dir():
             raise InputError(f"{self.path} does not exist, so there is no run to resume.")
         begun = {"pairs", "indexes", "replaced", ".gitignore", _RESERVE, ".manifest.json.partial"}
-        if not self.has_manifest and (any(self.path.glob("pairs/*")) or {*os.listdir(self.path)} - begun):
+        if not self.has_manifest and (self.has_pairs or {*os.listdir(self.path)} - begun):
             self._format()
 
     @classmethod
@@ -119,9 +123,20 @@ class RunDirectory:
         finally:
             os.close(descriptor)
 
+    @contextmanager
+    def reserving(self) -> Iterator[None]:
+        try:
+            try:
+                (self.path / _RESERVE).write_bytes(bytes(RESERVE_BYTES))
+            except OSError as error:
+                needed = f"A run needs {RESERVE_BYTES // 2**20} MiB free, and room for its records"
+                raise InputError(f"{self.path} cannot be written: {error.strerror}. {needed}.") from error
+            yield
+        finally:
+            self.release_reserve()
+
     def begin(self, manifest: Manifest | None) -> None:
         """A resumed run keeps its manifest."""
-        (self.path / _RESERVE).write_bytes(bytes(RESERVE_BYTES))
         (self.path / "ending.json").unlink(missing_ok=True)
         if manifest:
             write_record(self.path / "manifest.json", manifest)

@@ -1,6 +1,6 @@
 """Later grades of a run. Each grading and each sheet is added beside the earlier ones, and changes none."""
 
-import os
+import hashlib
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -10,6 +10,13 @@ from ..errors import InputError
 from ..records import Grading, Judgement, Pair, Run, SecondOpinion, Sheet
 from .directory import RunDirectory
 from .files import read_record, write_record
+
+
+def basis_of(run: Run) -> str:
+    """A digest of the run's own grades."""
+    pairs = (pair for pair in run.pairs if not pair.excluded)
+    own = [(p.run_id, [(s.grade.verdict, s.score) for s in (p.graph, p.baseline)]) for p in pairs]
+    return hashlib.sha256(ascii(own).encode()).hexdigest()
 
 
 class Gradings:
@@ -61,14 +68,16 @@ class Gradings:
     def read(self, number: int | None = None) -> Run:
         """The run with its latest grades, or with those of one grading alone."""
         run, finished = self._directory.read(), self._finished()
-        # A grading from before the run was resumed lacks pairs, and two graders must not be mixed.
-        valid = {pair.run_id for pair in run.pairs if not pair.excluded}
-        finished = {n: path for n, path in finished.items() if valid <= {*os.listdir(path / "pairs")}}
+        # A resumed run may have more pairs or newer grades than a grading saw, and graders must not be mixed.
+        basis = basis_of(run) if finished else ""
+        finished = {
+            n: p for n, p in finished.items() if read_record(p / "grading.json", Grading).basis == basis
+        }
         chosen = max(finished, default=0) if number is None else number
         if chosen and chosen not in finished:
             known = ", ".join(map(str, [0, *finished]))
             raise InputError(
-                f"{self._directory.path} has no grading {chosen} of all its pairs. It has {known}."
+                f"{self._directory.path} has no grading {chosen} of its present pairs. It has {known}."
             )
         if chosen:
             run = _regraded(run, chosen, RunDirectory(finished[chosen]))
@@ -98,7 +107,7 @@ def _with_sheets(run: Run, sheets: list[Sheet], adopt: bool) -> Run:
     ]
     latest = {key: grade for key, grade, _ in graded}
     adopted = {key: grade if taken else None for key, grade, taken in graded}
-    opinions, pairs, taken = [], [], 0
+    opinions, pairs = [], []
     for pair in run.pairs:
         sessions = dict(pair.sessions)
         for condition, session in sorted(pair.sessions.items()) if pair.counted else ():
@@ -106,9 +115,6 @@ def _with_sheets(run: Run, sheets: list[Sheet], adopt: bool) -> Run:
                 opinions.append(SecondOpinion(pair.run_id, condition, session.grade, grade))
             if grade := adopted.get((pair.run_id, condition)):
                 sessions[condition] = replace(session, grade=grade, graded_by="person")
-                taken += 1
         mended = all(session.grade.verdict != "ungraded" for session in sessions.values())
         pairs.append(replace(pair, sessions=sessions, grader_error=None if mended else pair.grader_error))
-    grader = f"a sheet for {taken:,} of the answers, else " * bool(taken) + run.manifest.grader
-    manifest = replace(run.manifest, grader=grader)
-    return replace(run, manifest=manifest, pairs=tuple(pairs), second_opinions=tuple(opinions))
+    return replace(run, pairs=tuple(pairs), second_opinions=tuple(opinions))

@@ -7,7 +7,7 @@ from pytest_cbm_savings.records import Split, Step, Usage
 
 
 def step(sent, written, reasoning=None, **results):
-    return Step(Usage(sent, written, sent + written, reasoning_tokens=reasoning), results)
+    return Step(Usage(sent, written, sent + written, reasoning_tokens=reasoning), None, results)
 
 
 def split(*steps, unseen=0):
@@ -69,7 +69,7 @@ def test_a_report_says_why_the_graph_cost_more(project, model):
 def test_large_schemas_are_named_as_the_cause(project, real_cbm):
     text = project.run("--cbm-agent=probe", real_cbm).text
     assert "Fixed overhead, the largest cause" in text
-    assert "Fewer tools (`graph-tools`) would lower that" in text
+    assert "unused (`graph-tools`) would lower that" in text
 
 
 def test_a_custom_client_has_a_split_only_if_it_reports_requests(project):
@@ -83,3 +83,9 @@ def test_a_custom_client_has_a_split_only_if_it_reports_requests(project):
         return RIGHT
         """)
     assert project.run().summary["breakdown"]["graph"]["results"] == {"search": 100}
+
+
+@pytest.mark.parametrize(("shown", "results"), [(40, 500), (40, 2000), (None, 500)])
+def test_reasoning_that_is_not_itemised_is_not_taken_for_carried(shown, results):
+    first = Step(Usage(1000, 800, 1800), shown, {"grep": 4 * results})
+    assert split(first, step(1010 + results, 1)).results == {"grep": results}

@@ -37,7 +37,13 @@ def test_a_client_hook_is_found_and_a_broken_conftest_is_named(project, command)
     project.client()
     assert "pytest_cbm_run_session in conftest.py" in command("doctor").text
     project.write({"conftest.py": "import not_installed"})
-    assert "not_installed" in command("doctor", "--agent=probe").text
+    done = command("doctor", "--agent=probe")
+    assert (done.status, "not_installed" in done.text, "--noconftest questions.cbm.yaml`" in done.text) == (
+        0,
+        True,
+        True,
+    )
+    assert command("doctor", ".", "--agent=probe").status == 1
     assert command("doctor", "--agent=probe", "--", "--noconftest").status == 0
 
 

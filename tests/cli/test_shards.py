@@ -30,7 +30,9 @@ def test_shards_add_up_to_the_whole_run_and_only_all_of_them_pass(project, comma
         whole.summary["scope"]["command"],
     )
 
-    assert command("report", a).status == 1
+    assert (
+        command("report", a).status == command("report", project.run("--cbm-shard=1/2").directory).status == 1
+    )
     partly = command("report", a, c, "--gate=min-pairs=1")
     assert partly.status == 1
     assert "a shard is missing, with q1-r1, q4-r1" in partly.text

@@ -93,3 +93,14 @@ def test_compare_takes_a_shared_baseline_as_one_sample(project, model, earlier, 
     assert tokens["ratio"]["b"] == pytest.approx(third.tokens["ratio"])
     assert "SHARED BASELINE" in command("compare", earlier.directory, second.directory).text
     assert "SHARED" not in command("compare", earlier.directory, project.run(AGENT).directory).text
+
+
+def test_shards_give_their_baselines_together_and_a_resumed_run_needs_them_again(project, model):
+    project.ask(4)
+    donors = [f"--cbm-reuse-baseline={project.run(AGENT, f'--cbm-shard={n}/2').directory}" for n in (1, 2)]
+    model.requests.clear()
+    run = project.run(AGENT, *donors, "--cbm-jobs=1", "--cbm-max-run-tokens=1")
+    assert "With max-run-tokens raised" in run.text
+    assert "Give --cbm-reuse-baseline again" in project.resume(run, AGENT).text
+    project.resume(run, AGENT, *donors).counts(passed=4)
+    assert conditions(model) == ["graph"] * 4

@@ -112,6 +112,7 @@ def test_the_judge_is_blind_to_another_servers_tools(project, model):
         ({"command": ["no-such-server"]}, "pyproject.toml:4: no-such-server was not found"),
         ({"command": ["true"]}, "the server rival failed during start-up"),
         ({"check": "{tool = 'lookup', arguments = {name = 'x'}, finds = 'gone'}"}, "does not find gone"),
+        ({"check": "{tool = 'lookup', arguments = {name = 'quote'}, finds = 'quote'}"}, "an echo of them"),
         ({"pass-env": ["RIVAL_UNSET"]}, "needs RIVAL_UNSET"),
     ],
 )
@@ -131,3 +132,25 @@ def test_the_probe_refuses_what_it_cannot_use(project):
 def test_the_probe_answers_with_just_the_tools_that_it_asks_for(project):
     run = project.run("--cbm-agent=probe", "--cbm-graph-tools=search_graph,query_graph,get_code_snippet")
     assert run.summary["quality"]["graph"]["mean"] == 1
+
+
+@pytest.mark.parametrize(("working", "kind"), [(0, "cannot_tell"), (2, "fewer_tokens"), (3, "saves")])
+def test_a_graph_that_gave_only_errors_gets_no_credit(project, model, working, kind):
+    def script(request):
+        name = (
+            request.project if request.tools != FILES and int(request.prompts[0][-1]) < working else "guessed"
+        )
+        return calling(("trace_path", {"project": name, "function_name": "add_tax"}))(request)
+
+    project.ask(5)
+    model.script = script
+    gates = ["--cbm-gate=min-graph-quality=0.8", "--cbm-gate=min-token-reduction=1"]
+    run = project.run(AGENT, "--cbm-graph-instructions=Prefer trace_path over search_graph.", *gates)
+    assert (run.summary["verdict"]["kind"], run.gates["min-token-reduction"]) == (kind, bool(working))
+    assert (f"GRAPH ERRORS: {5 - working} of 5 calls" in run.text) == (working < 3)
+
+
+def test_an_index_command_may_leave_a_daemon(project, model):
+    rival(project, index=["sh", "-c", "sleep 600 & exit 0"], check=None)
+    model.script = calling()
+    project.run(*RIVAL).counts(passed=2)

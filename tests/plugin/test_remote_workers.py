@@ -63,6 +63,15 @@ def test_remote_workers_give_the_run_directory_of_a_local_run(project, model, wo
     assert not list(scratch_parent.rglob("cbm-*"))
 
 
+def test_workers_resume_a_run_whose_directory_they_cannot_see(project, model, worker):
+    run = project.run("--cbm-agent=openai:gpt-4o", "--cbm-jobs=1", "--cbm-max-run-tokens=1")
+    options = [f"--cbm-resume=../{run.directory.name}", "--cbm-agent=openai:gpt-4o", "--max-worker-restart=0"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *options, "--dist=load", worker("a")], capture_output=True
+    )
+    assert (done.returncode, len(run.summary["pairs"]), len(model.sessions())) == (0, 2, 4)
+
+
 def test_a_worker_with_other_settings_runs_nothing(project, model, worker):
     option = worker("a")
     project.configure("max-turns = 9")

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from support.judge import JUDGE, answering, judge_requests, with_judge
+from support.judge import JUDGE, answering, judge_requests, marks, with_judge
 from support.model_server import Fail, competent
 from support.project import BAR, ROOT, processes_under, wait_until
 
@@ -91,10 +91,11 @@ def test_passes_that_grade_paid_for_are_not_repeated_and_its_grading_gives_way(p
     assert command("report", first.directory, "--format=json").json["quality"]["graph"]["graded"] == 2
 
 
-def test_a_grade_hook_that_failed_is_asked_again_without_an_agent(project, model):
+def test_a_grade_hook_that_failed_is_asked_again_without_an_agent(project, model, command):
     project.write({"conftest.py": "def pytest_cbm_grade(): raise OSError('down')"})
     first = project.run(*AGENT)
     first.counts(errors=2)
+    assert "only pytest can call it" in command("grade", first.directory).error
     asked = len(model.requests)
     project.write({"conftest.py": "def pytest_cbm_grade(): return 'PARTIAL'"})
     project.resume(first, *AGENT).counts(passed=2)
@@ -193,6 +194,52 @@ def test_a_verdict_that_only_its_transcript_records_is_read_and_not_repeated(pro
     path.write_text(json.dumps(pair))
     project.resume(run, *AGENT, JUDGE).counts(passed=1)
     assert (json.loads(path.read_text()), len(model.requests)) == (whole, asked)
+
+
+def test_a_skip_while_resuming_changes_nothing_that_was_measured(project):
+    project.no_question_file()
+    project.client(
+        "session.question_id == 'dirty' and session.record_model(session.condition)",
+        more="""
+        @pytest.fixture(autouse=True)
+        def service():
+            if (OUTSIDE / "down").exists():
+                pytest.skip("no service")
+        """,
+    )
+    marked = (
+        "@pytest.mark.cbm_question('{0}', id='{0}', expect={{'mentions': ['{1}']}})\ndef test_{0}(): pass\n"
+    )
+    project.write(
+        {"test_q.py": "import pytest\n" + marked.format("wrong", "reserve") + marked.format("dirty", "quote")}
+    )
+    first = project.run(BAR)
+    pairs = first.pairs
+    (project.outside / "down").touch()
+    assert project.resume(first, BAR).status == pytest.ExitCode.TESTS_FAILED
+    assert (first.pairs, first.summary["unmeasured"], first.summary["quality"]["graph"]["mean"]) == (
+        pairs,
+        1,
+        0,
+    )
+
+
+def test_an_earlier_grading_does_not_hide_what_a_resumed_run_graded(project, model, command):
+    model.script = failing(lambda request: request.condition == "judge")
+    first = project.run(*AGENT, JUDGE, BAR)
+    assert command("grade", first.directory, "--judge=none").status == 0
+    model.script = with_judge(lambda answers: {label: marks(0.1) for label in answers} | {"better": "tie"})
+    project.resume(first, *AGENT, JUDGE, BAR).counts(passed=2, failed=1)
+    assert command("report", first.directory, "--format=json").json["quality"]["graph"]["mean"] == 0.1
+
+
+def test_a_run_whose_latency_broke_off_is_not_paid_for(project, model):
+    process, run = project.start(*AGENT, "--cbm-soak=1")
+    wait_until((run.directory / "performance.json").exists)
+    process.terminate()
+    process.communicate()
+    project.resume(run, *AGENT, "--cbm-soak=1").assert_refused("could never pass")
+    assert not model.requests
 
 
 def test_a_slice_of_the_fault_campaign():

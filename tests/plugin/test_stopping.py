@@ -109,6 +109,12 @@ def test_a_full_disk_loses_no_session(project, model, small_disk):
     assert run.used("graph") == model.billed("graph")
 
 
+def test_too_little_room_is_refused_before_spending(project, model, small_disk):
+    (small_disk / "filler").write_bytes(bytes(2 * 2**20))
+    project.run(*AGENT, f"--cbm-out={small_disk}/run").assert_refused("A run needs 8 MiB free")
+    assert not model.requests
+
+
 def test_progress_shows_pairs_tokens_cost_and_time_left(project):
     project.ask(3)
     project.client("""

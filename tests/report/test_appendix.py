@@ -38,9 +38,9 @@ def test_lines_are_ticked_from_the_runs_evidence(project, model, command):
 
 
 def test_the_command_repeats_the_run_after_head_has_moved(project, monkeypatch):
-    monkeypatch.setenv("PYTEST_ADDOPTS", "--cbm-seed=3")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--cbm-seed=3 -k where")
     monkeypatch.chdir(project.path / "shop")
-    run = project.run("..", "--cbm-agent", "probe", "--cbm-orientation=It's ``` $(here).", "-k", "where")
+    run = project.run("..", "--cbm-agent", "probe", "--cbm-orientation=It's ``` $(here).")
     monkeypatch.delenv("PYTEST_ADDOPTS")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     project.commit({"shop/more.py": "def add_tax(): pass"})

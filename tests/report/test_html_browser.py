@@ -56,7 +56,7 @@ def page(tmp_path_factory):
     """With every kind of section, and hostile text wherever a user, a server or a model has a say."""
     directory = RunDirectory(tmp_path_factory.mktemp("run"))
     run = Gradings(RunDirectory(FORMAT_2)).read()
-    (pair,) = run.pairs
+    pair = run.pairs[1]
     evidence = {"evidence": (Quotation(MARKUP, 1, HOSTILE, False),), "unconfirmed": (HOSTILE,)}
     passes = [
         replace(attempt, marks={c: replace(m, reason=HOSTILE, **evidence) for c, m in attempt.marks.items()})

@@ -58,7 +58,7 @@ class ClientAgent:
         with _directory(self._scratch) as place, self._client.login.linked_into(place):
             async with Bridge(session, place) if session.condition == "graph" else nullcontext() as bridge:
                 return await self._converse(
-                    Dialogue(self._client, session, place, bridge), session, place, bridge
+                    Dialogue(self._client, session, place, bridge, self._prices), session, place, bridge
                 )
 
     async def _converse(
@@ -96,7 +96,8 @@ class ClientAgent:
         self._client.complete(log, place)
         dialogue.report_requests()
         for step, request in enumerate(log.requests):
-            for call in (shown for outer in request.calls for shown in outer.inner or [outer]):
+            # The logs do not show which of a reply's scripts made an inner call.
+            for call in [inner for outer in request.calls for inner in outer.inner] or request.calls:
                 name = REFUSED if call.status == "refused" else call.name.removeprefix(tools.graph_prefix)
                 session.record_result(name, call.output, step)
         for turn in log.turns:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import ApiFailure, BudgetSpent, ClientFailure, ContextOverflow, DeadServer, Denied
+from ..prices import Prices
 from ..session import Session
 from .bridge import Bridge
 from .launchers.client import Client
@@ -18,7 +19,10 @@ _ABOUT_LOGIN = re.compile(r"\b(?:40[13]|key|log ?in|logged|\w*auth\w*)\b", re.IG
 
 
 class Dialogue:
-    def __init__(self, client: Client, session: Session, place: Path, bridge: Bridge | None) -> None:
+    def __init__(
+        self, client: Client, session: Session, place: Path, bridge: Bridge | None, prices: Prices
+    ) -> None:
+        self._prices = prices
         self.log = client.reader(client.version)
         self.asked_at = time.perf_counter()
         self._client = client
@@ -115,7 +119,7 @@ class Dialogue:
     def report_requests(self) -> None:
         """As they come, so that a session that is killed has its spending on record."""
         for request in self.log.requests[self._reported :]:
-            self._session.add_step(request.usage, model=request.model)
+            self._session.add_step(self._prices.priced(request.usage, request.model), model=request.model)
             self._reported += 1
 
     def _check(self, replied: bool) -> None:

@@ -368,3 +368,16 @@ def test_ctrl_c_ends_every_process_and_keeps_the_usage(project, model, user, scr
     assert not list(scratch_parent.glob("cbm-*"))
     (row,) = run.rows("usage_excluded.csv")
     assert row["input_tokens"] == ("N/A" if user.name == "gemini" else str(model.ledger[0][2]))
+
+
+@only("codex")
+def test_two_scripts_in_one_reply_are_put_down_to_their_commands(project, model, user):
+    usual, both = user.script(), [user.read("shop/cart.py"), user.grep("add_tax")]
+    model.script = lambda r: (
+        Say("Looking.", both)
+        if r.condition == "baseline" and not r.step
+        else Say(RIGHT)
+        if r.step
+        else usual(r)
+    )
+    assert list(project.run(user.agent).summary["breakdown"]["baseline"]["results"]) == ["exec_command"]
