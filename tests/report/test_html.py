@@ -76,9 +76,9 @@ def test_a_run_writes_the_page_and_grade_writes_it_again(project, model, command
 
 def test_each_side_has_its_own_passes_of_the_judge_with_their_quotations(command):
     page = command("report", FORMAT_2, "--format=html").output
-    baseline, graph = sides(page)[2:4]
-    assert re.findall(r"pass \d: ([\d.]+),", baseline) == ["0.90", "0.57", "0.57"]
-    assert re.findall(r"pass \d: ([\d.]+),", graph) == ["0.57", "0.90", "0.90"]
+    baseline, graph = sides(page)[-2:]
+    assert re.findall(r"pass \d: ([\d.]+),", baseline) == ["0.57", "0.90", "0.57"]
+    assert re.findall(r"pass \d: ([\d.]+),", graph) == ["0.90", "0.57", "0.90"]
     assert "correctness 0.60 (capped at 0.5)" in graph
     assert "shop/prices.py:4 NOT IN THE SOURCE def add_duty(amount):" in graph
     assert "PASS Score 1.00, by a person." in graph
