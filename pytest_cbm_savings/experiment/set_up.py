@@ -18,6 +18,8 @@ def refuse_unsuitable(settings: Settings) -> None:
         needed = [*_PROBE_NEEDS, *["get_architecture"] * bool(settings.orientation)]
         if missing := [name for name in needed if name not in settings.graph_tools]:
             raise InputError(f"{places['graph-tools']}: the probe needs {', '.join(missing)}.")
+    if server and not server.index and "max-index-seconds" in settings.gates:
+        raise InputError(f"The gate max-index-seconds could never pass: {server.name} has no index command.")
     if server and (settings.latency or settings.soak):
         raise InputError(f"{places['server']}: latency and soak measure only CBM. Leave them out.")
 

@@ -150,6 +150,11 @@ def test_a_graph_that_gave_only_errors_gets_no_credit(project, model, working, k
     assert (f"GRAPH ERRORS: {5 - working} of 5 calls" in run.text) == (working < 3)
 
 
+def test_a_gate_on_index_time_needs_an_index_command(project, model):
+    rival(project, index=None)
+    project.run(*RIVAL, "--cbm-gate=max-index-seconds=9").assert_refused("has no index command")
+
+
 def test_an_index_command_may_leave_a_daemon(project, model):
     rival(project, index=["sh", "-c", "sleep 600 & exit 0"], check=None)
     model.script = calling()
