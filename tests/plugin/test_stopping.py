@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from pytest_cbm_savings.plugin import controller
+from pytest_cbm_savings.report.progress import progress_line
 from pytest_cbm_savings.store.directory import RESERVE_BYTES
 
 from support.judge import JUDGE, answering
@@ -115,13 +117,29 @@ def test_too_little_room_is_refused_before_spending(project, model, small_disk):
     assert not model.requests
 
 
-def test_progress_shows_pairs_tokens_cost_and_time_left(project):
+def test_progress_shows_pairs_tokens_cost_and_time_left(project, monkeypatch):
+    monkeypatch.setattr(controller, "_FIRST_PROGRESS", 0)
+    monkeypatch.setattr(controller, "_BETWEEN_PROGRESS", 0)
     project.ask(3)
-    project.client("""
-        time.sleep(3 * (graph and session.question_id == "q2"))
+    project.client(
+        """
+        assert session.question_id != "q2" or reported.wait(60)
         session.record_usage(total_tokens=100, cost_usd=0.25)
         return RIGHT
-        """)
+        """,
+        more="""
+        import threading
+        reported = threading.Event()
+
+        def pytest_runtest_logfinish(nodeid):
+            if nodeid.endswith("q1"):
+                reported.set()
+        """,
+    )
     text = project.run("--cbm-jobs=3").text
-    assert "CBM savings: 2 of 3 pairs, " in text
-    assert any(f"{n}00 tokens, cost ${n / 4:.4f}, about 0:00:0" in text for n in (4, 5))
+    assert "CBM savings: 2 of 3 pairs, 400 tokens, cost $1.0000, about 0:" in text
+
+
+def test_time_left_goes_by_the_pairs_of_this_sitting():
+    line = progress_line(done=2, earlier=4, planned=10, tokens=None, cost=None, seconds=100)
+    assert line == "CBM savings: 6 of 10 pairs, N/A tokens, cost N/A, about 0:03:20 left"
