@@ -86,9 +86,10 @@ class Session:
         """Run one of the condition's tools within the output budget. Any other is refused and counted."""
         if self._tally.ended or self.timed_out:
             raise BudgetSpent("the session is over")
-        self.record_tool_call(name, arguments, refused=not self._accepts(name, arguments))
+        accepted = self._accepts(name, arguments)
+        self.record_tool_call(name, arguments, refused=not accepted)
         result = await self.serve_tool(name, arguments)
-        self.record_result(name if self._accepts(name, arguments) else REFUSED, result.text)
+        self.record_result(name if accepted else REFUSED, result.text)
         return result
 
     def _accepts(self, name: str, arguments: object) -> bool:

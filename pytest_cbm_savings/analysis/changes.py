@@ -151,7 +151,7 @@ def _shared_baselines(
 
 def _pooled(shared: Mapping[str, list[SessionRecord]], measure: str) -> dict[str, list[float]]:
     def counts(sessions: list[SessionRecord]) -> list[float]:
-        found = (getattr(session.usage.get("full_session"), MEASURES[measure], None) for session in sessions)
+        found = (getattr(session.full_session, MEASURES[measure]) for session in sessions)
         return [count for count in found if count is not None]
 
     return {question: counts(sessions) for question, sessions in shared.items()}

@@ -62,9 +62,7 @@ def forecast(run: Run, measure: str, precision: float) -> Forecast:
             "no number of questions would reach that" if pilot.reduction_interval else "it gives no interval"
         )
         raise InputError(f"Nothing can be planned from this pilot: {cause}.")
-    by_agent = [
-        added_up([s.usage.get("full_session", Usage()) for s in p.sessions.values()]) for p in counted
-    ]
+    by_agent = [added_up([s.full_session for s in p.sessions.values()]) for p in counted]
     by_judge = [added_up([a.usage for a in p.judgement.passes]) for p in counted if p.judgement]
     bar, quality = run.manifest.gates.get("min-graph-quality"), summary.quality.graph.mean
     means = list(map(fmean, scores_of(counted, "graph").values()))

@@ -102,7 +102,7 @@ def scope_of(run: Run, counted: list[Pair]) -> Scope:
             if all(tool.parameters for tool in own.tools)
         },
         command=_command(manifest),
-        shard=manifest.shard if manifest.elsewhere else None,
+        shard=manifest.partial_shard,
         resumed=[sitting.created for sitting in run.sittings if sitting.resumed],
         other_machines=list(
             {str(s.machine): s.machine for s in run.sittings if s.machine != manifest.machine}.values()
@@ -118,10 +118,8 @@ def departures_from_order(manifest: Manifest, counted: list[Pair]) -> Iterator[s
             f"Baseline sessions were reused from an earlier run ({dated}), so in those pairs the conditions "
             "did not run in the recorded order."
         )
-    planned = {(pair.question_id, pair.replicate): pair.order for pair in manifest.pairs}
-    if turned := sum(
-        p.order != planned[p.question_id, p.replicate] and not p.baseline.reused for p in counted
-    ):
+    planned = {pair.key: pair.order for pair in manifest.pairs}
+    if turned := sum(p.order != planned[p.key] and not p.baseline.reused for p in counted):
         yield (
             f"In {turned:,} of the pairs the graph went first against the recorded order. Their earlier "
             "baselines were from another model, and ran again."

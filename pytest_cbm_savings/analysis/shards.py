@@ -10,7 +10,7 @@ from .controls import strict_controls, worded
 
 
 def _planned(manifest: Manifest) -> set[PairKey]:
-    return {(pair.question_id, pair.replicate) for pair in manifest.pairs}
+    return {pair.key for pair in manifest.pairs}
 
 
 def _named(keys: set[PairKey]) -> str:
@@ -38,9 +38,7 @@ def combined(shards: Mapping[str, Run]) -> Run:
         questions=tuple(
             sorted({q.id: q for m in manifests for q in m.questions}.values(), key=lambda q: q.id)
         ),
-        pairs=tuple(
-            sorted((p for m in manifests for p in m.pairs), key=lambda p: (p.question_id, p.replicate))
-        ),
+        pairs=tuple(sorted((p for m in manifests for p in m.pairs), key=lambda p: p.key)),
         not_applicable={name: why for m in manifests for name, why in m.not_applicable.items()},
         subset="; ".join(dict.fromkeys(kept)) or None,
         picked_by_outcome=next(filter(None, (m.picked_by_outcome for m in manifests)), None),

@@ -15,7 +15,6 @@ from ..records import (
     Pair,
     Replacement,
     Run,
-    Usage,
     Window,
     total_of,
 )
@@ -126,10 +125,10 @@ def summarise(run: Run) -> Summary:
         if window in reported
     }
 
-    due = {(pair.question_id, pair.replicate) for pair in manifest.pairs}
+    due = {pair.key for pair in manifest.pairs}
     due -= set(run.ending.skipped if run.ending else ())
-    unmeasured = due - {(p.question_id, p.replicate) for p in run.pairs if not (p.excluded or p.grader_error)}
-    unfinished = due - {(p.question_id, p.replicate) for p in run.pairs if p.finished}
+    unmeasured = due - {p.key for p in run.pairs if not (p.excluded or p.grader_error)}
+    unfinished = due - {p.key for p in run.pairs if p.finished}
     evidence = Evidence(
         len(counted), quality_of(counted), windows["full_session"], _incomplete(run, len(unfinished))
     )
@@ -142,7 +141,7 @@ def summarise(run: Run) -> Summary:
         verdict=verdict_on(manifest, evidence, gates, len(judge.flagged) if judge else 0),
         scope=scope,
         incomplete=evidence.incomplete,
-        shard_missing=bool(run.gap or (manifest.shard and manifest.elsewhere)),
+        shard_missing=bool(run.gap or manifest.partial_shard),
         unmeasured=len(unmeasured),
         quality=evidence.quality,
         windows=windows,
@@ -176,10 +175,8 @@ def _incomplete(run: Run, unfinished: int) -> str | None:
         return f"the run was cut short ({run.ending.cut_short})"
     if unfinished:
         return f"the run was cut short ({unfinished} of {len(run.manifest.pairs)} pairs did not finish)"
-    if run.manifest.shard and run.manifest.elsewhere:
-        return (
-            f"this is only shard {run.manifest.shard}; `cbm-savings report` on all of them judges the gates"
-        )
+    if shard := run.manifest.partial_shard:
+        return f"this is only shard {shard}; `cbm-savings report` on all of them judges the gates"
     return None
 
 
@@ -210,15 +207,15 @@ def _index_time(run: Run) -> IndexTime:
 
 
 def _excluded(pairs: Sequence[Pair]) -> Iterator[Excluded]:
-    valid = {(pair.question_id, pair.replicate) for pair in pairs if not pair.excluded}
+    valid = {pair.key for pair in pairs if not pair.excluded}
     for pair in pairs:
         if exclusion := pair.excluded:
-            uses = [s.usage.get("full_session", Usage()) for s in pair.sessions.values() if not s.reused]
+            uses = [s.full_session for s in pair.sessions.values() if not s.reused]
             yield Excluded(
                 *(pair.run_id, f"{exclusion.kind}: {exclusion.reason}", exclusion.kind, exclusion.condition),
                 total_of(usage.total_tokens for usage in uses if usage.total_tokens is not None),
                 total_of(usage.cost_usd for usage in uses if usage.cost_usd is not None),
-                replaced=(pair.question_id, pair.replicate) in valid,
+                replaced=pair.key in valid,
             )
 
 

@@ -3,12 +3,10 @@
 import argparse
 import os
 import textwrap
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .. import QUESTION_SUFFIXES
-from ..errors import InputError
 from ..options import OPTIONS, find_pyproject
 from ..redaction import Redactor
 from ..report.terminal import WIDTH, printable
@@ -38,9 +36,7 @@ def _question_files() -> list[str]:
     from ..scaffold.question_file import place
 
     home = (find_pyproject(cwd := Path.cwd()) or cwd / "pyproject.toml").parent
-    folders = {cwd, home}
-    with suppress(InputError):
-        folders.add(place(home).parent)
+    folders = {cwd, home, place(home).parent}
     found = (path for folder in folders for path in folder.glob("*"))
     return sorted(os.path.relpath(path) for path in found if path.name.lower().endswith(QUESTION_SUFFIXES))
 

@@ -28,7 +28,7 @@ def next_attempt(manifest: Manifest, planned: PlannedPair, earlier: Sequence[Pai
         last = earlier[-1]
         if not last.excluded or (not last.finished and sound.keys() == last.sessions.keys()):
             return last
-    key, attempt = (planned.question_id, planned.replicate), len(earlier) + 1
+    key, attempt = planned.key, len(earlier) + 1
     pair = Pair(run_id(manifest, *key, attempt), *key, attempt, planned.order, sound, excluded=UNFINISHED)
     if "graph" in sound:
         pair = replace(pair, refresh_seconds=last.refresh_seconds, refresh_class=last.refresh_class)

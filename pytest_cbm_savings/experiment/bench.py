@@ -61,7 +61,7 @@ class Bench:
             scratch, repository, manifest.repository.name, manifest.withheld, settings.writable
         )
         frozen.on_replacement = clerk.write_replacement
-        provider = provider_for(settings, frozen, scratch, manifest.cbm.symbols)
+        provider = provider_for(settings, frozen, manifest.cbm.symbols)
         graphs = GraphSupply(provider, frozen, clerk.write_cold_index)
         cleanup.push_async_callback(graphs.close)
         agent, judge = await agents_for(settings, plan, client, frozen, cleanup)

@@ -68,7 +68,7 @@ class Clerk:
         self._donors = donors
         self._redactor = Redactor()
         self._begun: set[str] = set()
-        self._planned = {(pair.question_id, pair.replicate): pair for pair in manifest.pairs}
+        self._planned = {pair.key: pair for pair in manifest.pairs}
         self._halt: str | None = None
         for key in self._planned if settings.resume else ():
             for pair in directory.attempts(manifest, *key):
@@ -117,7 +117,7 @@ class Clerk:
 
     @_in_turn
     def earlier_baseline(self, pair: Pair) -> SessionRecord | None:
-        found = self._donors.session((pair.question_id, pair.replicate))
+        found = self._donors.session(pair.key)
         if not found or "graph" not in pair.sessions or not found[0].same_model_as(pair.graph):
             return None
         # First, or after a kill the transcript would pass for one of this run.

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -113,8 +113,16 @@ async def conduct(
         graph_calls = _graph_calls(tally, session) if equipment.mcp_server else 0
         split = split_of(tally.steps, tally.usage.get("full_session", Usage()).total_tokens)
         models = tuple(sorted(tally.models))
-        record = SessionRecord(outcome, answer, detail, dict(tally.usage), graph_calls, models, split=split)
-        record = replace(record, graph_errors=tally.graph_errors)
+        record = SessionRecord(
+            outcome,
+            answer,
+            detail,
+            dict(tally.usage),
+            graph_calls,
+            models,
+            split=split,
+            graph_errors=tally.graph_errors,
+        )
         # From this line on, a kill loses nothing of the session.
         stored = msgspec.to_builtins(record)
         transcript.add("end", {name: stored[name] for name in _AT_THE_END})

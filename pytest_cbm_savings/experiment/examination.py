@@ -120,7 +120,7 @@ def _frozen(settings: Settings, cleanup: AsyncExitStack) -> FrozenWorktrees:
 
 
 async def _graph(settings: Settings, frozen: FrozenWorktrees, cleanup: AsyncExitStack) -> str:
-    provider = provider_for(settings, frozen, frozen.scratch)
+    provider = provider_for(settings, frozen)
     graphs = GraphSupply(provider, frozen, lambda _: None)
     cleanup.push_async_callback(graphs.close)
     cbm, offered = await offer_of(provider, graphs)

@@ -103,7 +103,7 @@ class Judge:
             raise
         finally:
             for record in records:
-                keep(replace(found, usage=record.usage.get("full_session", Usage()), models=record.models))
+                keep(replace(found, usage=record.full_session, models=record.models))
 
     def read(self, found: JudgePass, answers: list[str]) -> JudgePass:
         if found.unread is None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import ApiFailure
-from ..records import Manifest, Pair, PairKey, Usage
+from ..records import Manifest, Pair, PairKey
 from ..spec.settings import Settings
 
 # Past this, the provider is down or refuses everything, and each further pair would only waste its start.
@@ -41,7 +41,7 @@ class Meter:
     def note(self, pair: Pair, *, earlier: bool = False) -> None:
         """Take in the latest state of one attempt."""
         self._note_spending(pair)
-        key = (pair.question_id, pair.replicate)
+        key = pair.key
         if earlier:
             if pair.settled:
                 self._earlier.add(key)
@@ -62,7 +62,7 @@ class Meter:
 
     def _note_spending(self, pair: Pair) -> None:
         own = [session for session in pair.sessions.values() if not session.first_in]
-        uses = [(s.usage.get("full_session", Usage()), s.outcome == "answered") for s in own]
+        uses = [(s.full_session, s.outcome == "answered") for s in own]
         uses += [(p.usage, p.void is None) for p in (pair.judgement.passes if pair.judgement else ())]
         self._uncounted |= any(whole and usage.total_tokens is None for usage, whole in uses)
         self._unpriced |= any(whole and usage.cost_usd is None for usage, whole in uses)

@@ -43,7 +43,7 @@ async def prepare(
     frozen = frozen_for(settings, origin, scratch, cleanup)
     if problems := ground_truth_problems(plan.declared, frozen):
         raise InputError.listing(problems)
-    provider = provider_for(settings, frozen, scratch)
+    provider = provider_for(settings, frozen)
     measurement = None
     # One shard measures for all.
     if (

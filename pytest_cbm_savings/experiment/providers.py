@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 from ..cbm.binary import Binary, find_command, identify
@@ -43,13 +42,11 @@ class Provider(Protocol):
         """`version` is what the server said when it was connected."""
 
 
-def provider_for(
-    settings: Settings, frozen: FrozenWorktrees, scratch: Path, known: Sequence[Symbol] = ()
-) -> "Cbm | Rival":
+def provider_for(settings: Settings, frozen: FrozenWorktrees, known: Sequence[Symbol] = ()) -> "Cbm | Rival":
     """`known` symbols are those that an earlier preflight of this run confirmed."""
     if settings.server:
         return Rival(settings.server, settings.index_timeout)
-    return Cbm(settings, identify(find_command(settings.binary), scratch), frozen, known)
+    return Cbm(settings, identify(find_command(settings.binary), frozen.scratch), frozen, known)
 
 
 class Cbm:

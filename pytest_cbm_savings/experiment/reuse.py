@@ -47,7 +47,7 @@ class Donors:
 
     def __init__(self, paths: Sequence[str], manifest: Manifest) -> None:
         self._donors = [_Donor(Path(path), manifest) for path in paths]
-        if paths and not any(self.session((pair.question_id, pair.replicate)) for pair in manifest.pairs):
+        if paths and not any(self.session(pair.key) for pair in manifest.pairs):
             raise InputError(f"No baseline session of {some(paths)} is for a question with this id and text.")
 
     def session(self, key: PairKey) -> tuple[SessionRecord, Path] | None:

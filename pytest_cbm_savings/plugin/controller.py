@@ -136,7 +136,7 @@ class Controller:
     def _summarise(self) -> Run:
         clerk, manifest = self.bench.clerk, self.bench.manifest
         directory = clerk.directory
-        planned = {(pair.question_id, pair.replicate) for pair in manifest.pairs}
+        planned = {pair.key for pair in manifest.pairs}
         ending = Ending(self._cut_short or clerk.stopped)
         with self._writing():
             directory.release_reserve()

@@ -114,6 +114,10 @@ class PlannedPair:
     replicate: int
     order: tuple[Condition, Condition]
 
+    @property
+    def key(self) -> PairKey:
+        return self.question_id, self.replicate
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -161,6 +165,11 @@ class Manifest:
     def identity(self) -> str:
         """Format 1 has no id."""
         return self.id or self.created
+
+    @property
+    def partial_shard(self) -> str | None:
+        """Its shard, unless that holds every pair."""
+        return self.shard if self.elsewhere else None
 
     @property
     def graph_tools(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from .judgements import Judgement
 from .performance import IndexClass
 from .questions import UNGRADED, Grade
-from .terms import Condition, GradedBy, Outcome, Window
+from .terms import Condition, GradedBy, Outcome, PairKey, Window
 from .usage import Split, Usage
 
 
@@ -43,6 +43,11 @@ class SessionRecord:
         return self.grade.score
 
     @property
+    def full_session(self) -> Usage:
+        """All N/A if the session did not report it."""
+        return self.usage.get("full_session", Usage())
+
+    @property
     def used_graph(self) -> bool:
         """Unless it is known that no call to the graph succeeded."""
         return self.graph_calls is None or self.graph_calls > self.graph_errors
@@ -78,6 +83,10 @@ class Pair:
     grader_error: str | None = None
     judgement: Judgement | None = None
     refresh_class: IndexClass = "unknown"
+
+    @property
+    def key(self) -> PairKey:
+        return self.question_id, self.replicate
 
     @property
     def graph(self) -> SessionRecord:

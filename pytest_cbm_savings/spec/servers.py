@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..redaction import is_secret
-from .settings_file import SettingsFile
+from .settings_file import SettingsFile, absolute
 
 CBM = "cbm"
 
@@ -53,4 +53,4 @@ def chosen_server(name: str, where: str, file: SettingsFile | None) -> Server | 
 
 
 def _program(word: str, base: Path) -> str:
-    return os.path.abspath(base / os.path.expanduser(word)) if os.sep in word else word
+    return absolute(word, base) if os.sep in word else word

@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import InputError
 from ..records import GRAPH_TOOLS, Budget
 from .servers import CBM, Server, chosen_server
-from .settings_file import SettingsFile
+from .settings_file import SettingsFile, absolute
 
 BUILTIN = "builtin"
 # Each savings gate, with the measure that it is about.
@@ -100,7 +100,7 @@ def load_settings(file: SettingsFile | None, options: Mapping[str, Any], cwd: Pa
     values["withhold"] = (*stored.get("withhold", ()), *given.get("withhold", ()))
     base = cwd if "reuse-baseline" in given else home
     values["reuse-baseline"] = tuple(
-        _absolute(path, base) for path in values.get("reuse-baseline", ()) if path != "none"
+        absolute(path, base) for path in values.get("reuse-baseline", ()) if path != "none"
     )
     values["symbols"] = tuple(values.get("symbols", ()))
     places = {key: file.where([key]) for key in stored if file} | {key: f"--cbm-{key}" for key in given}
@@ -162,10 +162,6 @@ def _violations(
     return list(violations(values, schema))
 
 
-def _absolute(path: str, base: Path) -> str:
-    return os.path.abspath(base / os.path.expanduser(path))
-
-
 def _with_absolute_paths(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
     is_path = {
         "repo": True,
@@ -176,4 +172,4 @@ def _with_absolute_paths(values: Mapping[str, Any], base: Path) -> dict[str, Any
         "binary": os.sep in values.get("binary", ""),
         "tokenizer": values.get("tokenizer", "").endswith(".json"),
     }
-    return {key: _absolute(value, base) if is_path.get(key) else value for key, value in values.items()}
+    return {key: absolute(value, base) if is_path.get(key) else value for key, value in values.items()}

@@ -13,6 +13,10 @@ from ..errors import InputError
 from .text import read_text
 
 
+def absolute(path: str, base: Path) -> str:
+    return os.path.abspath(base / os.path.expanduser(path))
+
+
 class SettingsFile:
     """The table in one `pyproject.toml`."""
 

@@ -234,7 +234,7 @@ class RunDirectory:
     def read(self) -> Run:
         """Pairs come in the order of question id, so that results never depend on scheduling."""
         manifest = self.read_manifest()
-        planned = sorted((pair.question_id, pair.replicate) for pair in manifest.pairs)
+        planned = sorted(pair.key for pair in manifest.pairs)
         ending = self.path / "ending.json"
         return Run(
             manifest,

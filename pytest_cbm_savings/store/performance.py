@@ -28,7 +28,7 @@ from ..records import (
 )
 from ..spec.numbers import is_missing
 from ..spec.tables import Layout, read_rows
-from .files import read_record, write_record
+from .files import read_record, to_json, write_record
 
 T = TypeVar("T")
 CALLS_HEADER = ("timestamp", "tool", "duration_ms", "exit_code")
@@ -56,7 +56,7 @@ def add_sample(folder: Path, sample: Sample) -> None:
 
 def add_record(path: Path, record: object) -> None:
     with path.open("a", encoding="ascii") as file:
-        file.write(json.dumps(msgspec.to_builtins(record)) + "\n")
+        file.write(to_json(record, indent=None))
 
 
 def write_setup(directory: Path, setup: PerformanceSetup) -> None:
@@ -83,8 +83,12 @@ def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
             raise InputError(f"{path}:{number} cannot be read: {error}") from error
 
 
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+
+
 def _rows(path: Path, header: tuple[str, ...], finished: bool, by_script: bool) -> Iterator[list[Any]]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    text = _text(path)
     whole = text if finished else text.rpartition("\n")[0]
     for number, row in read_rows(whole, str(path), Layout(header, header)):
         if by_script and (cell := next(filter(_GROUPED.fullmatch, row.values()), None)):
@@ -122,9 +126,7 @@ def _latency(folder: Path) -> Latency:
 
 
 def _script_failure(folder: Path) -> str | None:
-    path = folder / "summary.txt"
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
-    lines = [line.strip() for line in text.splitlines()]
+    lines = [line.strip() for line in _text(folder / "summary.txt").splitlines()]
     if FAILED in lines:
         return "; ".join(line for line in lines if line.startswith("FAIL")) or "its summary says FAILED"
     return None if PASSED in lines else _NO_SUMMARY

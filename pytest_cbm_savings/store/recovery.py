@@ -26,8 +26,8 @@ def recovered(pair: Pair, transcript: Callable[[str], Path]) -> Pair:
         and (path := transcript(f"judge-{len(judgement.passes) + 1}")).exists()
     ):
         session = _session(path)
-        lost = JudgePass((), session.usage.get("full_session", Usage()), session.models, void=KILLED)
-        lost = replace(lost, unread=session.answer if session.outcome == "answered" else None)
+        unread = session.answer if session.outcome == "answered" else None
+        lost = JudgePass((), session.full_session, session.models, void=KILLED, unread=unread)
         return replace(pair, judgement=replace(judgement, passes=(*judgement.passes, lost)))
     return pair
 
@@ -53,8 +53,9 @@ def _session(path: Path) -> SessionRecord:
 
 def each_session_once(attempts: list[Pair]) -> list[Pair]:
     """A session that a later attempt took over is that one's, so that no sum has it twice."""
-    for at, (pair, later) in enumerate(pairwise(attempts[:])):
+    earlier = []
+    for pair, later in pairwise(attempts):
         taken = {side for side, session in later.sessions.items() if session.first_in and not session.reused}
         own = {side: s for side, s in pair.sessions.items() if side not in taken and not s.reused}
-        attempts[at] = replace(pair, sessions=own)
-    return attempts
+        earlier.append(replace(pair, sessions=own))
+    return earlier + attempts[-1:]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...analysis import rubric
-from ...records import Condition, JudgePass, Pair, Question, SessionRecord, Usage
+from ...records import Condition, JudgePass, Pair, Question, SessionRecord
 from ...store.directory import RunDirectory
 from ..parts import dollars, figure, score
 from .calls import Call, calls_in
@@ -88,7 +88,7 @@ def _expected(question: Question | None) -> Iterator[str]:
 
 def _side(pair: Pair, condition: Condition, directory: RunDirectory) -> Side:
     session = pair.sessions[condition]
-    usage = session.usage.get("full_session") or Usage()
+    usage = session.full_session
     cost = f", {dollars(usage.cost_usd)} as billed" * (usage.cost_usd is not None)
     lines = [f"Tokens {figure(usage.total_tokens)}, tool calls {figure(usage.tool_calls)}{cost}."]
     if session.reused and session.first_in:
