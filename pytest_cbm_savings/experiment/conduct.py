@@ -125,7 +125,7 @@ async def conduct(
         )
         # From this line on, a kill loses nothing of the session.
         stored = msgspec.to_builtins(record)
-        transcript.add("end", {name: stored[name] for name in _AT_THE_END})
+        transcript.add("end", {name: stored[name] for name in _AT_THE_END}, last=True)
         keep(record)
 
 

@@ -37,7 +37,8 @@ def _session(path: Path) -> SessionRecord:
     calls: int | None = 0
     for event in events_in(path):
         match event:
-            case {"event": "end", "usage": _}:
+            # A custom client may log an event of the same name.
+            case {"event": "end", "usage": _, "outcome": _, "graph_calls": _}:
                 return msgspec.convert(event, SessionRecord)
             case {"event": "reply", "usage": dict(usage)}:
                 replies.append(msgspec.convert(usage, Usage))

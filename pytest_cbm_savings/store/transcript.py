@@ -17,12 +17,12 @@ class Transcript:
         self._lock = threading.Lock()
         self._closed = False
 
-    def add(self, event: str, details: Mapping[str, object]) -> None:
+    def add(self, event: str, details: Mapping[str, object], *, last: bool = False) -> None:
         line = json.dumps(self._redactor.value({"event": event, **details}))
         # A custom client that timed out may still be running on its thread.
         with self._lock:
             if not self._closed:
-                self._closed = event == "end"
+                self._closed = last
                 self._write(line + "\n")
 
 

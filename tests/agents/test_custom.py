@@ -1,4 +1,9 @@
+import json
+
 import pytest
+
+from pytest_cbm_savings.records import UNFINISHED, Pair
+from pytest_cbm_savings.store.recovery import recovered
 
 
 @pytest.mark.parametrize(
@@ -93,3 +98,15 @@ def test_any_secret_in_a_clients_error_is_redacted(project, monkeypatch):
     run = project.run()
     assert "OSError: [redacted]" in run.text
     assert "correct-horse" not in run.text + (run.directory / "summary.json").read_text()
+
+
+def test_a_clients_own_event_named_end_does_not_end_the_transcript(project):
+    project.client("session.log('end', usage='mine')\nsession.log('later')")
+    run = project.run("-k", "where")
+    path = run.directory / "pairs/where-r1-standin/graph.transcript.jsonl"
+    events = [json.loads(line) for line in path.read_text().splitlines()]
+    assert [event["event"] for event in events[-3:]] == ["end", "later", "end"]
+
+    killed = Pair("where-r1-standin", "where", 1, 1, ("graph", "baseline"), excluded=UNFINISHED)
+    session = recovered(killed, lambda _: path).graph
+    assert (session.outcome, session.full_session.total_tokens) == ("answered", 60)
