@@ -153,11 +153,11 @@ class Clerk:
 
     @_in_turn
     def write_cold_index(self, index: ColdIndex) -> None:
-        self.directory.write_cold_index(replace(index, calls=self._redactor.value(index.calls)))
+        self.directory.write_cold_index(index)
 
     @_in_turn
     def write_replacement(self, retired: Replacement) -> None:
-        self.directory.write_replacement(replace(retired, reason=self._redactor.text(retired.reason)))
+        self.directory.write_replacement(retired)
 
     @_in_turn
     def write_sitting(self, sitting: Sitting) -> None:

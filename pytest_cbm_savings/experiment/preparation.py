@@ -80,6 +80,8 @@ async def prepare(
     except InfrastructureError as error:
         for index in indexes:
             directory.write_cold_index(index)
+        for replacement in retired:
+            directory.write_replacement(replacement)
         raise InputError(
             f"Nothing was measured. {error.kind.capitalize()}: {error}\n"
             f"The raw outputs are in {directory.path / 'indexes'}"

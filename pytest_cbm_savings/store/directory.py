@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -25,6 +25,7 @@ from ..records import (
     Run,
     Sitting,
 )
+from ..redaction import Redactor
 from .files import append, read_record, to_json, write_record, write_text
 from .performance import read_performance
 from .recovery import each_session_once, recovered
@@ -167,10 +168,11 @@ class RunDirectory:
         return read_performance(self.path, read_record(path, PerformanceSetup)) if path.exists() else None
 
     def write_cold_index(self, index: ColdIndex) -> None:
-        self._write_into("indexes", "", index)
+        self._write_into("indexes", "", replace(index, calls=Redactor().value(index.calls)))
 
     def write_replacement(self, replacement: Replacement) -> None:
-        self._write_into("replaced", f"{replacement.condition}-", replacement)
+        redacted = replace(replacement, reason=Redactor().text(replacement.reason))
+        self._write_into("replaced", f"{replacement.condition}-", redacted)
 
     def write_sitting(self, sitting: Sitting) -> None:
         self._write_into("sittings", "", sitting)

@@ -235,3 +235,27 @@ def test_rule_10_nothing_is_spent_after_a_failed_preflight_and_its_outputs_are_k
 
     kept = project.run(OPENAI).read("pairs/where-r1-standin/preflight.json")
     assert [call["tool"] for call in kept[3:]] == ["search_graph"] * 3 + ["get_code_snippet"]
+
+
+def test_rule_10_a_first_preflight_that_dirties_its_worktrees_keeps_their_records(project):
+    project.client()
+    littering = project.faulty_cbm("""
+        def index_repository(self, arguments):
+            root = Path(arguments["repo_path"])
+            root.chmod(0o700)
+            (root / "litter").touch()
+            return super().index_repository(arguments)
+        """)
+    run = project.run(littering)
+    run.assert_refused("Nothing was measured", "litter")
+    assert "litter" in run.read("replaced/graph-01.json")["reason"]
+
+
+def test_rule_10_the_outputs_of_a_failed_preflight_hold_no_key(project, model):
+    telling = project.faulty_cbm(f"""
+        def index_status(self, *given):
+            raise ToolError("denied: {model.key}")
+        """)
+    run = project.run(OPENAI, telling)
+    run.assert_refused("Nothing was measured", "denied: [redacted]")
+    assert run.read("indexes/01.json")["calls"][-1]["output"] == "denied: [redacted]"
