@@ -1,6 +1,7 @@
 """A coding agent as the measured agent: one session in a directory of its own, counted and audited."""
 
 import asyncio
+import math
 import secrets
 import shutil
 import time
@@ -80,6 +81,8 @@ class ClientAgent:
             sound = False
             raise
         finally:
+            # A deadline that passed while the client stops would hide why it was stopped, and lose its usage.
+            session.extend_deadline(math.inf)
             try:
                 await dialogue.close()
                 self._record(dialogue, session, place)

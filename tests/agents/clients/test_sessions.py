@@ -229,6 +229,16 @@ def test_an_outage_is_not_scored_as_a_time_out(project, claude):
     assert exclusion(project.run(AGENT, ONE)).startswith("API failure")
 
 
+def test_a_client_that_is_slow_to_stop_does_not_turn_an_outage_into_a_time_out(project, claude):
+    project.configure("session-timeout = 2\nrequest-timeout = 2.5")
+    claude(
+        "signal.signal(signal.SIGINT, signal.SIG_IGN)",
+        "client.reply()",
+        "while True: emit('system', subtype='api_retry', error_status=529); time.sleep(0.2)",
+    )
+    assert exclusion(project.run(AGENT, ONE)).startswith("API failure")
+
+
 def test_ctrl_c_ends_the_tree_and_keeps_the_usage(project, claude):
     claude("client.reply()", STUBBORN, "time.sleep(99)")
     process, run = project.start(AGENT, ONE)
