@@ -30,7 +30,13 @@ class ApiFailure(InfrastructureError):
 
 
 class Denied(ApiFailure):
-    """The provider refuses the key, the account or the model, as it would for every other session."""
+    """The provider would refuse every other session too, so the run stops, "because" `stop_reason`."""
+
+    def __init__(
+        self, problem: str, stop_reason: str = "the provider refused the key, the account or the model"
+    ) -> None:
+        super().__init__(problem)
+        self.stop_reason = stop_reason
 
 
 class ClientFailure(InfrastructureError):

@@ -105,7 +105,7 @@ class Marker:
             raise
         except Exception as error:
             if isinstance(error, Denied):
-                self._writer.halt("the judge's provider refused its key, account or model")
+                self._writer.halt(f"the judge cannot go on: {error.stop_reason}")
             cause = f"{error.kind}: {error}" if isinstance(error, InfrastructureError) else describe(error)
             advice = "The answers are kept, and `cbm-savings grade` can judge them."
             pair = replace(pair, grader_error=self._redact(f"The judge failed. {cause[:2000]} {advice}"))

@@ -67,7 +67,7 @@ class _Attempt:
             raise
         except InfrastructureError as error:
             if isinstance(error, Denied):
-                self._clerk.halt("the provider refused the key, the account or the model")
+                self._clerk.halt(error.stop_reason)
             excluded = Exclusion(error.kind, self._redact(str(error))[:2000], running)
         except Exception as error:
             excluded = Exclusion(InfrastructureError.kind, self._redact(describe(error))[:2000], running)

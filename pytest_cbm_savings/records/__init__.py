@@ -7,5 +7,6 @@ from .pairs import *
 from .performance import *
 from .questions import *
 from .run import *
+from .targets import *
 from .terms import *
 from .usage import *

@@ -67,6 +67,10 @@ class CbmInfo:
     # The name and set-up of another MCP server, where it took CBM's place.
     server: str | None = None
     server_set_up: dict[str, Any] = field(default_factory=dict)
+    # Two builds can share a version.
+    executable_sha256: str | None = None
+    # The tracked source that is not in the graph: files, and directories with a final slash.
+    left_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,8 @@ class AgentInfo:
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
     # What the client cannot guarantee, for every report to say.
     caveats: tuple[str, ...] = ()
+    # Who pays, as in "the key in OPENAI_API_KEY". It never holds the key itself.
+    credential: str | None = None
 
     @property
     def probe(self) -> bool:

@@ -1,8 +1,9 @@
 """Questions, and the grades of their answers."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, NotRequired, Self, TypedDict
+from typing import Self, TypedDict
 
+from .targets import Difficulty, Target
 from .terms import SCORES, VERDICTS, Verdict
 
 
@@ -11,12 +12,6 @@ class Expect(TypedDict, total=False):
     cites: list[str]
     forbids: list[str]
     max_extra: int
-
-
-class Target(TypedDict):
-    kind: Literal["definition", "callers", "source"]
-    symbol: str
-    file: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -33,6 +28,7 @@ class Question:
     applies: bool = True
     notes: str | None = None
     generated: bool = False
+    difficulty: Difficulty | None = None
 
 
 def _band(score: float) -> Verdict:

@@ -29,9 +29,21 @@ _Validator = validators.extend(  # type: ignore[no-untyped-call]
 )
 
 
+def _read(file: str) -> Any:
+    """A schema, with each reference to another file replaced by that file's schema."""
+
+    def resolved(part: dict[str, Any]) -> Any:
+        return _read(part["$ref"]) if str(part.get("$ref")).endswith(".json") else part
+
+    schema = json.loads(files(__package__).joinpath("schemas", file).read_bytes(), object_hook=resolved)
+    # jsonschema would check a part that names its dialect without our stricter types.
+    del schema["$schema"]
+    return schema
+
+
 @cache
 def _validator(name: str) -> Any:
-    return _Validator(json.loads(files(__package__).joinpath("schemas", f"{name}.json").read_bytes()))
+    return _Validator(_read(f"{name}.json"))
 
 
 def violations(value: object, schema: str) -> Iterator[tuple[Place, str]]:
