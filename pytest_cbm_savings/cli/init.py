@@ -83,9 +83,11 @@ def _next_step(scaffold: "Scaffold", settings: Settings) -> str:
     try:
         find_command(settings.binary)
     except InputError:
-        command.append(f"--cbm-binary={BUILTIN}")
-        text += (
-            f".\n{EXECUTABLE} was not found, so this uses a stand-in. The `cbm` extra installs the real one"
-        )
+        text += f".\n{EXECUTABLE} was not found, "
+        if scaffold.suits_stand_in:
+            command.append(f"--cbm-binary={BUILTIN}")
+            text += "so this uses a stand-in. The `cbm` extra installs the real one"
+        else:
+            text += f"and the stand-in reads only Python. First run `pip install {EXECUTABLE}`, then"
     move = "" if Path.cwd() == scaffold.root else f"cd {shlex.quote(str(scaffold.root))} && "
     return f"{text}:\n\n  {move}{shlex.join(command)}"

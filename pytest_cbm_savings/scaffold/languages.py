@@ -3,6 +3,7 @@
 @function, @class, @type  A definition, with its @name unless it is anonymous. A function has a @body, and a
                           method may have an @owner and a name for its @self.
 @open, @private           A definition that may be called under another name, or only from its own file.
+@test                     Code that the language itself marks as being for tests.
 @call                     The name that is called, after its @receiver if there is one.
 @import, @alias           The name that a file gives to a member of a @module, or to all of it.
 @comment, @mention        Text, or one name, that neither defines nor calls, and gives no second name.

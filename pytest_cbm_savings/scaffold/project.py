@@ -11,12 +11,22 @@ from .. import QUESTION_SUFFIXES, SETTINGS_TABLE
 from ..errors import InputError, some
 from ..options import WITHOUT_CONFIGURATION, find_pyproject
 from ..records import Question
+from ..source import Source, definitions_in
 from ..spec.settings import Settings
 from ..worktrees.frozen import FrozenWorktrees
 from . import question_file, settings_table, workflow
 from .languages import NAMES
-from .selection import draw, subject_files
+from .scope import is_aside, subject_files
+from .selection import draw
 from .templates import TEMPLATES
+
+
+def _is_mostly_python(source: Source) -> bool:
+    """The stand-in reads nothing else, and refuses a commit with no Python function or class."""
+    own = [path for path in source.code_files if not is_aside(path)]
+    python = [path for path in own if path.endswith(".py")]
+    defines = (any(definitions_in(source.text(path), path)) for path in python)
+    return 2 * len(python) >= len(own) and any(defines)
 
 
 @dataclass
@@ -35,6 +45,7 @@ class Scaffold:
         self._sha = self.frozen.repository.sha
         self._questions = question_file.place(self.root)
         self._shown = self._questions.relative_to(self.root).as_posix()
+        self.suits_stand_in = _is_mostly_python(self.frozen.source)
 
     def add_settings(self) -> None:
         path = self.root / "pyproject.toml"

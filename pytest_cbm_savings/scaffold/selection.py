@@ -13,28 +13,17 @@ from ..grading.grader import Grader
 from ..records import Question
 from ..source import Source, says
 from .evidence import Evidence
-from .languages import language_of
+from .scope import is_own, subject_files
 from .syntax import Definition
 from .templates import TEMPLATES, Template
 
 T = TypeVar("T")
-# Tests, examples and other people's code count as callers, but are not asked about.
-_ASIDE = re.compile(
-    r"^(?:spec|docs?|example|sample|bench|dist|build|scripts|website)/"
-    r"|(?:^|/)(?:\.[^/]+|(?:\w+_|__)?tests?(?:__)?|testdata|fixtures|examples|samples|benchmarks|benches"
-    r"|_?vendor(?:ed)?|third_?party|node_modules|migrations)/"
-    r"|(?:^|/)(?:test_[^/]*|tests|conftest)\.py$|[._]test\.\w+$|\.(?:spec|config|min|pb|d)\.\w+$|_pb2\.py$"
-)
 # An answer may well say "get" or "not" without meaning the function.
 _SHORT_WORD = re.compile(r"[a-z]{1,4}")
 _NAME = re.compile(r"(?!__\w+__$)\w{4,}", re.ASCII)
 # A form that fits nothing in this many files in a row is given up, so that its search stays short.
 _PATIENCE = 150
 _TRIED_IN_A_FILE = 150
-
-
-def subject_files(source: Source) -> list[str]:
-    return [path for path in source.files if language_of(path) and not _ASIDE.search(path)]
 
 
 def draw(source: Source, count: int, seed: int) -> list[Question]:
@@ -96,7 +85,9 @@ class _Drawing:
         named = (d for d in (syntax.definitions if syntax else ()) if d.plain and _NAME.fullmatch(d.name))
         shuffled = sorted(named, key=lambda each: self._rank(template.__name__, path, each.name))
         for subject in shuffled[:_TRIED_IN_A_FILE]:
-            if subject in self._subjects or not (question := template(self._evidence, subject)):
+            if subject in self._subjects or not is_own(subject):
+                continue
+            if not (question := template(self._evidence, subject)):
                 continue
             name = re.sub(r"[^\w.-]", "-", question.id, flags=re.ASCII)[:60]
             question = replace(question, id=name, dimension=dimension, generated=True)

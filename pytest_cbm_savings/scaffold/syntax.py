@@ -35,6 +35,7 @@ class Definition:
     private: bool
     # As `exports.fetch = ...`, which leaves the bare name to mean something else in its own file.
     only_exported: bool
+    marked_as_test: bool
 
 
 @dataclass
@@ -49,6 +50,7 @@ class Syntax:
     mentions: set[Span] = field(default_factory=set)
     uses: set[Span] = field(default_factory=set)
     comments: list[Span] = field(default_factory=list)
+    tests: list[Span] = field(default_factory=list)
     # For each imported name, the modules that it is taken from, and those that it may stand for.
     members: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     aliases: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -80,7 +82,7 @@ def parse(path: str, code: bytes, language: Language) -> Syntax | None:
     made: dict[Node, Definition] = {}
     for node in sorted(found, key=lambda node: (node.start_byte, -node.end_byte)):
         if not found[node].keys().isdisjoint(_KINDS):
-            made[node] = _definition(path, node, found[node], made, language)
+            made[node] = _definition(path, node, found[node], made, syntax)
             if name := found[node].get("name"):
                 syntax.defined[name.byte_range] = made[node]
     syntax.definitions = list(made.values())
@@ -96,6 +98,8 @@ def _note_names(syntax: Syntax, captures: Captures) -> None:
         syntax.receivers[call.byte_range] = _text(captures.get("receiver"))
     if comment := captures.get("comment"):
         syntax.comments.append(comment.byte_range)
+    if test := captures.get("test"):
+        syntax.tests.append(test.byte_range)
     if use := captures.get("use"):
         syntax.uses.add(use.byte_range)
     syntax.mentions.update(captures[role].byte_range for role in ("mention", "import") if role in captures)
@@ -110,8 +114,9 @@ def _note_names(syntax: Syntax, captures: Captures) -> None:
 
 
 def _definition(
-    path: str, node: Node, captures: Captures, made: dict[Node, Definition], language: Language
+    path: str, node: Node, captures: Captures, made: dict[Node, Definition], syntax: Syntax
 ) -> Definition:
+    language = syntax.language
     above, wrapped = node.parent, True
     while above and above.parent and above not in made:
         wrapped &= above.type in language.wrappers
@@ -135,4 +140,5 @@ def _definition(
         open="open" in captures,
         private="private" in captures,
         only_exported=owner in language.exports,
+        marked_as_test=any(start <= node.start_byte < end for start, end in syntax.tests),
     )

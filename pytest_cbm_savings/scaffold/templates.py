@@ -7,10 +7,12 @@ from pathlib import PurePosixPath
 
 from ..grading.padding import BROAD_ALLOWANCE, NARROW_ALLOWANCE
 from ..records import Question
-from ..records.questions import Expect, Target
+from ..records.questions import Expect
+from ..records.targets import Target
 from ..source import CODE_SUFFIXES, WORD, suffix_of
 from .evidence import Evidence
 from .languages import language_of
+from .scope import is_own
 from .syntax import Definition
 
 Template = Callable[[Evidence, Definition], Question | None]
@@ -130,7 +132,8 @@ def chain(evidence: Evidence, subject: Definition) -> Question | None:
     if len(found := evidence.callers(subject)) != 1:
         return None
     (middle,) = found
-    starts = (each for each in evidence.callers(middle) if len(_paths([each, middle, subject])) > 1)
+    own = filter(is_own, evidence.callers(middle) if is_own(middle) else ())
+    starts = (each for each in own if len(_paths([each, middle, subject])) > 1)
     if not (start := next((each for each in starts if each != subject and evidence.is_unique(each)), None)):
         return None
     return Question(
@@ -152,7 +155,7 @@ def _top_level(evidence: Evidence, paths: Sequence[str], kind: str) -> tuple[lis
     outermost = [each for each in everything if not each.nested and not each.owner]
     found = [each for each in outermost if each.kind == kind]
     is_sure = all(each.name and each.plain for each in outermost if each.kind in (kind, "type"))
-    if not is_sure or not 3 <= len(found) <= MAX_LISTED:
+    if not is_sure or not all(map(is_own, found)) or not 3 <= len(found) <= MAX_LISTED:
         return [], {}
     # A right answer may go on to describe what else the files hold.
     return found, {"mentions": _names(found), "max_extra": BROAD_ALLOWANCE + len(everything)}
@@ -170,7 +173,7 @@ def layout(evidence: Evidence, subject: Definition) -> Question | None:
     place = f"`{directory}/`" if directory else "the repository's root"
     return Question(
         f"List each {_noun(subject)} that is defined at the top level of a file directly in {place}, "
-        "tests included, with its file.",
+        "with its file.",
         id=f"layout-{directory or 'root'}",
         expect=expect | {"cites": _paths(found)},
         answer=_listing(found),

@@ -114,6 +114,22 @@ def test_an_existing_pyproject_keeps_its_bytes_and_line_endings(shop, command, b
     assert tomllib.loads(after.decode("utf-8-sig"))["tool"] == {"cbm-savings": {}}
 
 
+@pytest.mark.parametrize(
+    ("files", "uses_stand_in"),
+    [
+        (SHOP, True),
+        ({"a.go": "package a\nfunc Total() {}"}, False),
+        ({"a.ts": "function total() {}", "b.ts": "", "release.py": "def main(): pass"}, False),
+        ({"a.rs": "fn total() {}", "setup.py": "print(1)"}, False),
+    ],
+)
+def test_without_cbm_the_stand_in_is_offered_only_for_python(tmp_path, command, files, uses_stand_in):
+    commit(tmp_path, files | {"pyproject.toml": "[tool.cbm-savings]\nbinary = 'no-such-cbm'\n"})
+    printed = command("init", f"--repo={tmp_path}")
+    assert ("--cbm-binary=builtin" in printed_arguments(printed)) == uses_stand_in
+    assert ("pip install codebase-memory-mcp" in printed.text) != uses_stand_in
+
+
 def test_an_unsupported_language_gets_a_template_that_breaks_no_test_run(pytester, command):
     commit(pytester.path / "gem", {"a.rb": "def total; end"})
     printed = command("init", "--repo=gem")

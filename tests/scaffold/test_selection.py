@@ -107,6 +107,43 @@ def test_tests_and_names_that_give_away_their_file_are_not_asked_about(source_of
 
 
 @pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a_test.go", "package a\nfunc helper() {}"),
+        ("a.go", "package a\nfunc helper(t *testing.T) {}"),
+        ("src/a.rs", "#[tokio::test]\n#[ignore]\nasync fn helper() {}"),
+        ("src/a.rs", "#[cfg(test)]\n/// Why.\nimpl A { fn helper() {} }"),
+        ("src/a.rs", "#![cfg(test)]\nfn helper() {}"),
+        ("src/tests.rs", "fn helper() {}"),
+        ("CartTest.java", "class CartTest { void helper() {} }"),
+        ("src/integrationTest/A.java", "class A { void helper() {} }"),
+        ("test_a.c", "void helper(void) {}"),
+        ("runtime-tests/a.ts", "function helper() {}"),
+        ("src/__mocks__/a.js", "function helper() {}"),
+        ("a.cy.js", "function helper() {}"),
+        ("a.py", "def test_total(): pass"),
+    ],
+)
+def test_test_code_is_no_subject_in_any_language(source_of, path, code):
+    assert draw(source_of({path: code}), 5, 0) == []
+
+
+def test_code_that_only_looks_like_a_test_is_a_subject(source_of):
+    files = {"src/latest.rs": "#[cfg(not(test))]\nfn attest() {}", "contest/a.py": "def testify(): pass"}
+    assert len(draw(source_of(files), 5, 0)) == 2
+
+
+def test_no_question_names_the_test_that_calls_its_subject(source_of):
+    files = {
+        "a.go": "package a\nfunc LoggerFor() {}\nfunc ErrorLogger() { LoggerFor() }",
+        "a_test.go": "package a\nfunc TestErrorLogger() { ErrorLogger() }",
+    }
+    questions = draw(source_of(files), 25, 0)
+    assert questions
+    assert not any("TestErrorLogger" in each.question for each in questions)
+
+
+@pytest.mark.parametrize(
     ("more", "asked"),
     [
         ({}, True),

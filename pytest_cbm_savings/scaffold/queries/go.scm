@@ -17,3 +17,7 @@
 
 (argument_list (identifier) @use)
 (type_identifier) @use
+
+(function_declaration
+  parameters: (parameter_list (parameter_declaration type: (_) @_type))
+  (#match? @_type "^[*]?testing[.]")) @test

@@ -20,3 +20,10 @@
 (arguments (identifier) @use)
 (scoped_identifier path: (identifier) @use)
 (type_identifier) @use
+
+; #[test], #[tokio::test], #[bench] and #[cfg(test)], before an item or inside a file or module.
+((attribute_item) @_attribute
+  . [(attribute_item) (line_comment)]*
+  . [(function_item) (impl_item) (mod_item) (struct_item) (enum_item) (trait_item)] @test
+  (#match? @_attribute "^#.(\\w+::)*(\\w*test|test_case|bench|cfg\\((all\\(|any\\()?test)\\b"))
+(source_file (inner_attribute_item) @_attribute (#eq? @_attribute "#![cfg(test)]")) @test
