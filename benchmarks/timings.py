@@ -1,10 +1,12 @@
 """Time the plugin through its commands, on small and large inputs.
 
     python benchmarks/timings.py [unused] [pairs] [waiting] [collect] [report] [usage] [clients] [large]
+                                 [history]
 
 Runs use the stand-in and a scripted model on loopback. CPU includes children, but not the model.
 `clients` needs CBM_CLIENTS, the directory that has the coding agents' commands.
 `large` needs CBM_BINARY, and CBM_REPOSITORY, a repository of several thousand files.
+`history` needs CBM_REPOSITORY, with a long history.
 """
 
 import json
@@ -24,7 +26,7 @@ import pytest
 
 from support.model_server import ModelServer, Say, competent
 from support.real_clients import MODELS, User
-from support.repository import QUESTIONS, RIGHT, SHOP, commit, write
+from support.repository import QUESTIONS, RIGHT, SHOP, commit, git, write
 
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
 COMMAND = shutil.which("cbm-savings", path=Path(sys.executable).parent)
@@ -128,6 +130,28 @@ def large(directory):
         print(f"{cold} cold index, {len(seconds)} fresh ones, {1000 * own / count:.0f} ms a pair beyond CBM")
 
 
+ONE_COPY = """
+import sys
+from pathlib import Path
+from pytest_cbm_savings.worktrees.origin import open_origin
+from pytest_cbm_savings.worktrees.private import PrivateRepository
+origin = open_origin(Path(sys.argv[1]), sys.argv[2])
+PrivateRepository.create(origin, Path(sys.argv[3])).stop_borrowing()
+"""
+
+
+def history(directory):
+    """Copying the history into the private repository, which a run does once."""
+    if not (repository := os.environ.get("CBM_REPOSITORY")):
+        return
+    for revision in ("HEAD", "HEAD~2000"):
+        copy = directory / f"{revision}.git"
+        commits = git(repository, "rev-list", "--count", revision)
+        command = [sys.executable, "-c", ONE_COPY, repository, revision, copy]
+        timed(f"copy {commits} commits, up to {revision}", command, directory)
+        print(f"on disk: {sum(path.stat().st_size for path in copy.rglob('*')) / 2**20:.0f} MB")
+
+
 def collect(directory):
     for count in (1000, 10_000):
         lines = (
@@ -194,7 +218,8 @@ def clients(directory):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (unused, pairs, waiting, collect, report, usage, clients, large)}
+    every = (unused, pairs, waiting, collect, report, usage, clients, large, history)
+    cases = {case.__name__: case for case in every}
     for name in sys.argv[1:] or cases:
         with tempfile.TemporaryDirectory() as scratch:
             commit(Path(scratch, "shop"), SHOP | {"questions.cbm.yaml": QUESTIONS})

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import resource
 import signal
 import stat
 import threading
@@ -26,6 +27,31 @@ def try_lock(file: BinaryIO | int) -> bool:
 def share_lock(descriptor: int) -> None:
     """Wait for a lock that others may hold too, and that makes `try_lock` fail."""
     fcntl.flock(descriptor, fcntl.LOCK_SH)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait for a file or directory that exists, and exclude other threads and processes from it."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def allow_open_files(wanted: int) -> int:
+    """Raise this process's limit, which children inherit. Returns how many of `wanted` it allows."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= wanted:
+        return wanted
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    except (OSError, ValueError):
+        # macOS has a further limit, kern.maxfilesperproc.
+        return soft
+    return allowed
 
 
 def open_own_directory(path: Path) -> int:

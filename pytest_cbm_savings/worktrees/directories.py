@@ -14,13 +14,17 @@ def _stamp(path: bytes) -> tuple[int, int]:
     return status.st_ino, status.st_ctime_ns
 
 
+def _raise(error: OSError) -> None:
+    raise error
+
+
 class Directories:
     """Adding, removing or renaming an entry sets its directory's change time, which cannot be set back."""
 
     def __init__(self, root: Path, leave_out: Iterable[str]) -> None:
         started, skipped = time.time_ns(), {os.fsencode(root / path) for path in leave_out}
         self._paths: list[bytes] = []
-        for path, below, _ in os.walk(os.fsencode(root)):
+        for path, below, _ in os.walk(os.fsencode(root), onerror=_raise):
             below[:] = (name for name in below if os.path.join(path, name) not in skipped)
             self._paths.append(path)
         self._stamps = list(map(_stamp, self._paths))

@@ -90,6 +90,9 @@ class FrozenWorktrees:
         """The worktree that is not known to be faulty, created if need be."""
         while (slot := self._slots[condition]).condemned.exists():
             if slot.number == MAX_WORKTREES:
+                if not slot.ready.exists():
+                    reason = slot.condemned.read_text(encoding="utf-8")
+                    raise GitFailure(f"no {condition} worktree could be made: {reason}")
                 raise IsolationBreach(f"{MAX_WORKTREES} {condition} worktrees in a row failed their check")
             self._slots[condition] = self._slot(condition, slot.number + 1)
         if not slot.ready.exists():

@@ -1,4 +1,7 @@
-"""A private bare repository that borrows the user's objects, so that theirs is never written."""
+"""A private bare repository, so that the user's is never written.
+
+It borrows the user's objects until it gets a worktree. From then on it has only the commit and its ancestors.
+"""
 
 import os
 import shutil
@@ -8,7 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ..errors import GitFailure, InputError
+from ..posix import locked
 from . import command
+from .history import copy_history
 from .origin import Origin
 
 SUBMODULE = "160000"
@@ -24,6 +29,9 @@ _CONFIG = f"""\
 """
 # Finding renames needs old file contents, which a partial clone lacks; CBM's history pass would die.
 _PARTIAL_CONFIG = "[diff]\n\trenames = false\n"
+# This outranks .gitattributes, so files have the commit's own bytes. No filter has a driver here.
+_NO_CONVERSIONS = "* -text -ident !eol !working-tree-encoding\n"
+_ALTERNATES = "objects/info/alternates"
 
 
 class Entry(NamedTuple):
@@ -32,8 +40,6 @@ class Entry(NamedTuple):
 
 
 class PrivateRepository:
-    """It has no refs, so no later commit can be reached by name."""
-
     def __init__(self, path: Path, sha: str) -> None:
         self.path = path
         self.sha = sha
@@ -44,7 +50,9 @@ class PrivateRepository:
     def create(cls, origin: Origin, path: Path) -> Self:
         object_format = f"--object-format={origin.object_format}"
         command.run(path.parent, "init", "--quiet", "--bare", "--template=", object_format, path.name)
-        (path / "objects/info/alternates").write_bytes(os.fsencode(origin.git_dir / "objects") + b"\n")
+        (path / _ALTERNATES).write_bytes(os.fsencode(origin.git_dir / "objects") + b"\n")
+        (path / "info").mkdir(exist_ok=True)
+        (path / "info/attributes").write_text(_NO_CONVERSIONS)
         if origin.info.shallow:
             shutil.copyfile(origin.git_dir / "shallow", path / "shallow")
         with (path / "config").open("a") as config:
@@ -62,6 +70,14 @@ class PrivateRepository:
                     "them would write to it. Use a clone without --filter, or check that commit out "
                     "once in a --filter=blob:none clone."
                 )
+
+    def stop_borrowing(self) -> None:
+        """Copy the history and forget where the user's repository is, unless that is done already."""
+        with locked(self.path / "objects"):
+            if (self.path / _ALTERNATES).exists():
+                copy_history(self.path, self.sha)
+                (self.path / _ALTERNATES).unlink()
+                self.close()
 
     @cached_property
     def tree(self) -> dict[str, Entry]:

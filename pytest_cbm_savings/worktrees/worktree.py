@@ -14,6 +14,9 @@ from .withholding import incomplete_checkout
 # git compares the content of every file as new as the index, until it may write the index again.
 _MAY_REFRESH = NO_USER_CONFIG | {"GIT_OPTIONAL_LOCKS": "1"}
 
+# What a session can cause by removing, replacing or locking a part of its worktree.
+_DAMAGE = (command.GitRefusal, FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError)
+
 
 class Worktree:
     def __init__(self, path: Path, sha: str, withheld: Sequence[str], writable: Sequence[str] = ()) -> None:
@@ -28,6 +31,7 @@ class Worktree:
 
     def check_out(self, repository: PrivateRepository) -> None:
         """Create it. Withheld files are never written, yet HEAD is the commit and the status is clean."""
+        repository.stop_borrowing()
         add = ("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), self._sha)
         command.run(repository.path, *add)
         command.run(self.path, "read-tree", "HEAD")
@@ -41,11 +45,16 @@ class Worktree:
             raise incomplete_checkout("Git LFS files, which would be pointers", pointers)
 
     def fault(self) -> str | None:
-        """Why the worktree is not the frozen commit, or `None` if it is."""
+        """Why the worktree is not the frozen commit, or `None` if it is.
+
+        Trouble of the machine's own says nothing about the worktree, and raises `GitFailure`.
+        """
         try:
             return self._status_fault() or self._index_fault() or self._withholding_fault()
-        except (GitFailure, OSError) as error:
+        except _DAMAGE as error:
             return f"it could not be checked: {error}"
+        except OSError as error:
+            raise GitFailure(f"this machine could not check the worktree: {error}") from error
 
     def _status_fault(self) -> str | None:
         """The search for untracked files is most of git's work, and is due only if a directory changed."""
