@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..experiment.open_files import reserve_open_files
 from ..options import OPTIONS, argparse_keywords, find_pyproject
 from ..posix import termination_as_interrupt
 from ..spec.settings import Settings, load_settings
@@ -43,9 +44,12 @@ def settings_from(options: argparse.Namespace, **fixed: object) -> Settings:
     given = given_options(options)
     pyproject = find_pyproject(cwd)
     file = SettingsFile(pyproject, cwd) if pyproject else None
-    return load_settings(
+    settings = load_settings(
         file, {"sha": file.values.get("sha", "HEAD") if file else "HEAD"} | given | fixed, cwd
     )
+    # Only the commands that take --jobs work on several pairs at once.
+    reserve_open_files(settings.jobs if "jobs" in options else 1, "--jobs")
+    return settings
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from ..experiment.destination import check_destination
+from ..experiment.open_files import reserve_open_files
 from ..experiment.preparation import prepare
 from ..experiment.scheduler import Scheduler
 from ..experiment.scratch import scratch_directory
@@ -19,6 +20,7 @@ from ..worktrees.environment import no_git_redirections
 from ..worktrees.origin import open_origin
 from . import PLANNER, RUNNER
 from .controller import Controller
+from .forking import refuse_forking
 from .invocation import invocation_of
 from .planner import Planner
 from .runner import Runner
@@ -35,11 +37,13 @@ def take_role(config: pytest.Config, settings: Settings, options: Mapping[str, A
         # Where no test is set up, none need be marked as skipped.
         return bool(config.getoption("collectonly"))
 
+    refuse_forking(config, planner)
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
     cleanup.enter_context(termination_as_interrupt())
     cleanup.enter_context(no_git_redirections())
     if hasattr(config, "workerinput"):
+        reserve_open_files(Worker.jobs)
         worker = Worker(config, settings, planner, cleanup)
         register(worker)
         register(Runner(config, planner, worker, run_ahead=False), RUNNER)
@@ -51,6 +55,7 @@ def take_role(config: pytest.Config, settings: Settings, options: Mapping[str, A
     if distributed := config.pluginmanager.has_plugin("dsession"):
         # Each worker runs one pair at a time.
         settings = replace(settings, jobs=len(config.getoption("tx")))
+    reserve_open_files(settings.jobs, "--numprocesses" if distributed else "--cbm-jobs")
     scheduler = Scheduler(settings.jobs)
     cleanup.callback(scheduler.close)
     ready = partial(prepare, settings, origin, scratch, invocation_of(config, options, origin))

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -111,3 +113,47 @@ def test_kill_9_leaves_the_repository_unwritten_and_each_finished_session_on_dis
     summary = summarise(RunDirectory(run.directory).read())
     assert (len(summary.pairs), summary.gates[0].passed) == (1, False)
     assert summary.excluded[0].kind == "unfinished"
+
+
+def with_limit(limit, *arguments):
+    command = ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", sys.executable, *arguments]
+    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_low_limit_on_open_files_is_raised(project, workers):
+    project.client("held = [open(os.devnull) for _ in range(300)]\nfor file in held: file.close()")
+    done = with_limit("-Sn 256", "-m", "pytest", "--cbm-sha=HEAD", "-n", workers)
+    assert "2 passed" in done.stdout
+
+
+def test_a_limit_that_cannot_be_raised_refuses_more_jobs_than_fit(project):
+    project.client("all_running.wait(60)", more="import threading; all_running = threading.Barrier(12)")
+    run = ["-m", "pytest", "--cbm-sha=HEAD", "--cbm-replicates=6"]
+    refused = with_limit("-n 256", *run, "--cbm-jobs=60")
+    assert refused.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "may have only 256" in refused.stdout
+    assert "--cbm-jobs=12" in refused.stdout
+    assert "12 passed" in with_limit("-n 256", *run, "--cbm-jobs=12").stdout
+
+
+def test_a_command_is_refused_when_too_few_files_may_be_open(project):
+    code = "from pytest_cbm_savings.cli import main; raise SystemExit(main(['latency']))"
+    refused = with_limit("-n 40", "-c", code)
+    assert refused.returncode == 2
+    assert "may have only 40" in refused.stdout
+
+
+def test_forking_is_a_usage_error(project):
+    plugin = """
+        def pytest_addoption(parser):
+            parser.addoption("--forked", action="store_true")
+
+        def pytest_configure(config):
+            config.addinivalue_line("markers", "forked: as in pytest-forked")
+        """
+    test = "import pytest\n@pytest.mark.forked\ndef test_it(cbm_project): ..."
+    project.write({"pytest_forked.py": plugin, "test_marked.py": test})
+    options = ["--cbm-agent=probe", "-o", "pythonpath=.", "-p", "pytest_forked"]
+    project.run(*options, "--forked").assert_refused("--forked cannot be used while measuring")
+    project.run(*options).assert_refused("test_marked.py::test_it: remove the mark `forked`")
