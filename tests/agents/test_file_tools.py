@@ -88,6 +88,11 @@ def test_only_the_commits_files_can_be_reached(call, tool, path):
         ("read_file", {"path": "a.py", "limit": -1}, "limit is out of range"),
         ("read_file", {"path": ["a.py"]}, "path: Expected `str`"),
         ("grep", {"pattern": "(a{9999}){9999}"}, "repeat counts are too large"),
+        ("grep", {"pattern": r"(\\{9999}){9999}"}, "repeat counts are too large"),
+        ("grep", {"pattern": "(?x)(a{9999}) {9999}"}, "repeat counts are too large"),
+        ("grep", {"pattern": "a" * 20_001}, "longer than"),
+        ("grep", {"pattern": "(?=x)(x|xx)+y?$"}, "The search took over"),
+        ("grep", {"pattern": "(x|xx)+y?$", "multiline": True}, "The search took over"),
         ("grep", {"pattern": "(x|xx)+y?$"}, "The search took over"),
     ],
 )
@@ -110,3 +115,74 @@ def test_grep_finds_what_a_search_of_each_line_finds(tmp_path):
         view = View(tmp_path.resolve(), ["f"])
         wanted = [f"f:{n}:{line}" for n, line in enumerate(text.splitlines(), 1) if re.search(pattern, line)]
         assert search.grep(view, pattern) == ("\n".join(wanted) or "No matches."), (pattern, text)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("(?r)two", "(?V1)two", "(?R)", "(a)(?1)", "t(*SKIP)wo", r"\mtwo", r"t\Kwo", r"\L<x>", "(?au)x"),
+        *("(", "[", "\\", "a{2,1}", "a{1,99999999999999999999}", r"\N{no such}", r"\p{", "(" * 5000),
+    ],
+    ids=lambda pattern: pattern[:20],
+)
+def test_a_bad_pattern_is_a_refused_call(call, pattern):
+    result = call("grep", pattern=pattern)
+    assert result.is_error
+    assert "Invalid regular expression" in result.text
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lines"),
+    [
+        ("error: {e}", [1]),
+        (r"error: \{e}", [1]),
+        ("x{1<=e<=2}", []),
+        ("error: {i,d}|{s}", []),
+        (r"\p{Lu}[[:digit:]]{2}", [3]),
+        (r"[(?R)]{2}", [3]),
+        (r"\w{40}.{100}.{100}", []),
+    ],
+)
+def test_braces_are_counts_or_text_and_never_a_fuzzy_match(tmp_path, pattern, lines):
+    (tmp_path / "f").write_text('log(f"error: {e}")\ndef f(eror: int, x):\nÉ12()\n', encoding="utf-8")
+    found = search.grep(View(tmp_path.resolve(), ["f"]), pattern)
+    assert [int(number) for number in re.findall(r"^f:(\d+):", found, re.MULTILINE)] == lines
+
+
+def test_any_pattern_that_re_accepts_finds_the_lines_that_re_finds(tmp_path):
+    pick = random.Random(4).choice
+    parts = [
+        "a",
+        "e",
+        "{e}",
+        "{",
+        "}",
+        "{2}",
+        "{,1}",
+        "{}",
+        r"\{",
+        r"\\",
+        "[{a]",
+        r"\s",
+        r"\s*+",
+        "$",
+        "^",
+        "|",
+    ]
+    parts += [r"\A", r"\Z", r"(?<!\s)", r"(?!\s)", r"(?=\s*a)", "(?:a|e)", r"\b"]
+    lines = ["".join(pick(["a", "e", " ", "{e}", "{", "}", "\\"]) for _ in range(n % 5)) for n in range(40)]
+    (tmp_path / "f").write_text("\n".join(lines) + "\n")
+    view = View(tmp_path.resolve(), ["f"])
+    for _ in range(1000):
+        pattern = "".join(pick(parts) for _ in range(3))
+        try:
+            expression = re.compile(pattern)
+        except re.error:
+            continue
+        wanted = [f"f:{n}:{line}" for n, line in enumerate(lines, 1) if expression.search(line)]
+        assert search.grep(view, pattern) == ("\n".join(wanted) or "No matches."), pattern
+
+
+def test_a_multiline_match_may_begin_on_the_line_where_another_ends(tmp_path):
+    (tmp_path / "f").write_text("a\nb a\nb\nc\n")
+    assert search.grep(View(tmp_path.resolve(), ["f"]), r"a\nb", multiline=True) == "f:1:a\nf:2:b a\nf:3:b"

@@ -1,6 +1,5 @@
 """The baseline's `grep`."""
 
-import math
 import time
 from collections.abc import Iterator
 from itertools import islice
@@ -8,12 +7,11 @@ from itertools import islice
 import regex
 
 from ...source import split_lines
+from .patterns import compiled, sees_past_a_line
 from .view import Refusal, View
 
 TIME_LIMIT = 30
 MAX_LINE = 500
-# The engine unrolls counted repeats while compiling, where its time-out does not apply.
-_MAX_REPEATS = 100_000
 
 
 def grep(
@@ -31,7 +29,8 @@ def grep(
 ) -> str:
     if output not in ("lines", "files", "counts"):
         raise Refusal("output must be lines, files or counts.")
-    search = _Search(regex.escape(pattern) if literal else pattern, ignore_case, multiline)
+    expression = compiled(pattern, literal=literal, ignore_case=ignore_case, multiline=multiline)
+    search = _Search(expression, multiline)
     files = search.over(view, view.files_in(path, glob))
     hits: Iterator[tuple[str, list[str], int]]
     if output == "lines":
@@ -44,6 +43,8 @@ def grep(
         raise Refusal(
             f"The search took over {TIME_LIMIT} s. Simplify the pattern or narrow the path."
         ) from None
+    except (MemoryError, RuntimeError, OverflowError, regex.error) as error:
+        raise Refusal(f"The pattern could not be run ({type(error).__name__}). Simplify it.") from error
     if output == "lines":
         shown = _with_context(page[:limit], context)
     else:
@@ -54,16 +55,9 @@ def grep(
 
 
 class _Search:
-    def __init__(self, pattern: str, ignore_case: bool, multiline: bool) -> None:
-        if math.prod(int(n[:9]) or 1 for n in regex.findall(r"(?<!\\)\{(\d+)", pattern)) > _MAX_REPEATS:
-            raise Refusal("The pattern's repeat counts are too large.")
-        flags = (
-            regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0) | (regex.DOTALL if multiline else 0)
-        )
-        try:
-            self._pattern = regex.compile(pattern, flags)
-        except (regex.error, RecursionError) as error:
-            raise Refusal(f"Invalid regular expression: {error}. Escape it, or set literal.") from error
+    def __init__(self, pattern: regex.Pattern[str], multiline: bool) -> None:
+        self._pattern = pattern
+        self._line_by_line = sees_past_a_line(pattern)
         self._multiline = multiline
         self._deadline = time.monotonic() + TIME_LIMIT
 
@@ -74,10 +68,20 @@ class _Search:
             if text and (numbers := self._matching_lines(text)):
                 yield path, split_lines(text), numbers
 
-    def _find(self, text: str, start: int, end: int | None = None) -> regex.Match[str] | None:
-        return self._pattern.search(text, start, end, timeout=max(self._deadline - time.monotonic(), 0.001))
+    def _time_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        return left
+
+    def _find(self, text: str, start: int = 0) -> regex.Match[str] | None:
+        return self._pattern.search(text, start, timeout=self._time_left())
 
     def _matching_lines(self, text: str) -> list[int]:
+        if self._multiline:
+            return self._spanned_lines(text)
+        if self._line_by_line:
+            return [number for number, line in enumerate(split_lines(text), 1) if self._find(line)]
+        # Searching the whole text is far quicker.
         numbers: list[int] = []
         at, number = 0, 1
         while at < len(text) and (match := self._find(text, at)):
@@ -85,14 +89,25 @@ class _Search:
             if start == len(text):
                 break
             number += text.count("\n", at, start)
-            end = text.find("\n", max(match.start(), match.end() - 1) if self._multiline else start)
+            end = text.find("\n", start)
             end = len(text) if end < 0 else end
-            spanned = text.count("\n", start, end) + 1
             # A match that runs over the line's end counts only if the line also matches by itself.
-            if self._multiline or match.end() <= end or self._find(text, start, end):
-                numbers += range(number, number + spanned)
-            at, number = end + 1, number + spanned
+            if match.end() <= end or self._find(text[start:end]):
+                numbers.append(number)
+            at, number = end + 1, number + 1
         return numbers
+
+    def _spanned_lines(self, text: str) -> list[int]:
+        numbers: set[int] = set()
+        at, number = 0, 1
+        for match in self._pattern.finditer(text, timeout=self._time_left()):
+            self._time_left()
+            start, end = match.span()
+            if start == len(text) and text.endswith("\n"):
+                break
+            at, number = start, number + text.count("\n", at, start)
+            numbers.update(range(number, number + text.count("\n", start, max(start, end - 1)) + 1))
+        return sorted(numbers)
 
 
 def _with_context(hits: list[tuple[str, list[str], int]], context: int) -> list[str]:
