@@ -1,7 +1,6 @@
 """One MCP connection to CBM, over the official SDK."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
@@ -14,6 +13,7 @@ from mcp import ClientSession, MCPError, StdioServerParameters, stdio_client, ty
 from ..errors import DeadServer
 from ..records import ToolResult, ToolSpec
 from .binary import child_environment
+from .content import text_of
 
 T = TypeVar("T")
 
@@ -91,7 +91,8 @@ class Connection:
                 if isinstance(error, TimeoutError)
                 else " ".join(str(error).split())[:300]
             )
-            cause += ", but output that is not MCP" * self._garbled
+            if self._garbled:
+                cause += ", but output that is not MCP"
             raise DeadServer(f"{self._title} failed during {what}: {cause}{self._last_words()}") from error
 
     def _last_words(self) -> str:
@@ -114,7 +115,6 @@ class Connection:
             page = types.PaginatedRequestParams(cursor=listed.next_cursor)
 
     async def call(self, tool: str, arguments: Mapping[str, Any], timeout: float) -> ToolResult:
-        """`structuredContent` repeats the text, and must not be counted twice."""
         request = types.CallToolRequest(
             params=types.CallToolRequestParams(name=tool, arguments=dict(arguments))
         )
@@ -123,10 +123,7 @@ class Connection:
             result = await self._request(tool, sent, timeout)
         except MCPError as error:
             return ToolResult(str(error), is_error=True)
-        text = "\n".join(block.text for block in result.content if isinstance(block, types.TextContent))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content, ensure_ascii=False)
-        return ToolResult(text, bool(result.is_error))
+        return ToolResult(text_of(result), bool(result.is_error))
 
     async def close(self) -> None:
         self._closing.set()
