@@ -1,6 +1,7 @@
 """What each of the stand-in's tools answers."""
 
 import json
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -73,9 +74,10 @@ class Tools:
         return self._projects.load(name)
 
     def index_repository(self, arguments: Arguments) -> Payload:
-        project = self._projects.index(
-            Path(arguments["repo_path"]).resolve(strict=True), arguments.get("name")
-        )
+        root = Path(arguments["repo_path"]).resolve(strict=True)
+        if not root.is_relative_to(Path(os.environ.get("CBM_ALLOWED_ROOT", "/")).resolve()):
+            raise ToolError(f"{root} is outside the allowed root.")
+        project = self._projects.index(root, arguments.get("name"))
         return {**self._size(project), "artifact_present": False, "status": "indexed"}
 
     def _size(self, project: Project) -> dict[str, Any]:

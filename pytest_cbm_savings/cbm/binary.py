@@ -8,13 +8,15 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..builtin import STAND_IN_NAME
 from ..errors import InputError
 from ..redaction import is_secret
 from ..spec.settings import BUILTIN
+from .executable import behind_launcher, logged_sha256, sha256_of
 
 EXECUTABLE = "codebase-memory-mcp"
 FIRST_ISOLABLE = (0, 10, 5)
@@ -27,6 +29,7 @@ class Binary:
     command: tuple[str, ...]
     version: str
     stand_in: bool
+    sha256: str | None = None
 
 
 def search_path() -> str:
@@ -53,8 +56,10 @@ def child_environment(own: Mapping[str, str]) -> dict[str, str]:
     return kept | dict(own)
 
 
-def run_command(command: Sequence[str], environment: Mapping[str, str], cwd: Path) -> str:
-    """Output of a CBM command that is not a tool call. It gets no input, since an open pipe can hang it."""
+def run_command(
+    command: Sequence[str], environment: Mapping[str, str], cwd: Path
+) -> subprocess.CompletedProcess[str]:
+    """Runs a CBM command that is not a tool call. It gets no input, since an open pipe can hang it."""
     try:
         done = subprocess.run(
             command,
@@ -69,12 +74,12 @@ def run_command(command: Sequence[str], environment: Mapping[str, str], cwd: Pat
         raise InputError(f"CBM could not be run: {error}") from error
     if done.returncode:
         raise InputError(f"`{' '.join(command)}` exited with {done.returncode}: {done.stderr.strip()[-500:]}")
-    return done.stdout
+    return done
 
 
 def identify(command: tuple[str, ...], scratch: Path) -> Binary:
     private = {"CBM_CACHE_DIR": str(scratch / "unused"), "CBM_RUNTIME_DIR": str(scratch)}
-    banner = run_command([*command, "--version"], private, scratch).strip()
+    banner = run_command([*command, "--version"], private, scratch).stdout.strip()
     named = re.search(rf"^({EXECUTABLE}|{STAND_IN_NAME}) v?(\S+)", banner, re.MULTILINE)
     if not named:
         raise InputError(f"{command[0]} is not {EXECUTABLE}: its --version printed {banner[:100]!r}.")
@@ -84,7 +89,19 @@ def identify(command: tuple[str, ...], scratch: Path) -> Binary:
             f"CBM {binary.version} cannot be isolated: before {'.'.join(map(str, FIRST_ISOLABLE))} it "
             "ignores CBM_RUNTIME_DIR, so it would share a daemon with your own CBM. Upgrade it."
         )
-    return binary
+    return binary if binary.stand_in else replace(binary, sha256=_sha256(binary, scratch))
+
+
+def _sha256(binary: Binary, scratch: Path) -> str | None:
+    # CBM logs its hash only if no other CBM is using the runtime directory.
+    place = scratch / str(os.getpid())
+    place.mkdir(mode=0o700, exist_ok=True)
+    private = {"CBM_CACHE_DIR": str(place / "c"), "CBM_RUNTIME_DIR": str(place), "CBM_LOG_LEVEL": "info"}
+    log = ""
+    with suppress(InputError):
+        log = run_command([*binary.command, "config", "list"], private, scratch).stderr
+    shutil.rmtree(place, ignore_errors=True)
+    return logged_sha256(log) or sha256_of(behind_launcher(binary.command[0], binary.version))
 
 
 def _isolable(binary: Binary) -> bool:

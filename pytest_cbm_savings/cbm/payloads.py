@@ -76,14 +76,27 @@ def table(text: str, name: str) -> list[Row]:
         raise UnknownShape(f"a table of {name}", text) from error
 
 
+def next_offset(text: str, offset: int, received: int) -> int | None:
+    """Where the next page begins, if this one, asked for at `offset`, is not the last."""
+    reply = fields(text)
+    if reply.get("has_more") not in (True, "true"):
+        return None
+    following = str(reply.get("next_offset", offset + received))
+    if not following.isdecimal() or int(following) <= offset:
+        raise UnknownShape("a page that leads on to the next", text)
+    return int(following)
+
+
 def _json_table(payload: dict[str, Any], name: str) -> list[Row]:
     holder = payload.get(name, payload)
     if isinstance(holder, list) and all(isinstance(row, dict) for row in holder):
         return holder
     holder = holder if isinstance(holder, dict) else payload
     groups = holder.get("groups", [holder])
+    # Only query_graph says `columns`.
+    columns = holder["columns"] if "columns" in holder else holder["cols"]
     return [
-        _complete(dict(zip(holder["cols"], row, strict=True)), group.get("qn_prefix"), group.get("file"))
+        _complete(dict(zip(columns, row, strict=True)), group.get("qn_prefix"), group.get("file"))
         for group in groups
         for row in group["rows"]
     ]
@@ -136,12 +149,12 @@ def _complete(row: Row, prefix: str | None, file: str | None) -> Row:
     return row
 
 
-def definitions(text: str, name: str) -> list[Row]:
-    """The definitions of exactly this name in a `search_graph` reply, which also holds near misses."""
+def definitions(rows: list[Row], name: str) -> list[Row]:
+    """The definitions of exactly this name among the rows of `search_graph`, which also hold near misses."""
     others = ("File", "Folder", "Module", "Package", "Project", "Section", "Decorator", "Branch")
     return [
         row
-        for row in table(text, "results")
+        for row in rows
         if row.get("name") == name
         and row.get("label") not in others
         and re.fullmatch(r"\d+-\d+", str(row.get("lines")))

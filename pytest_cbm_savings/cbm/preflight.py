@@ -45,7 +45,6 @@ class Findings:
         self.calls: list[dict[str, Any]] = []
         self.project = ""
         self.index_seconds: float | None = None
-        self.skipped_files = 0
         self.route = Route()
 
     async def call(self, connection: Connection, tool: str, arguments: dict[str, Any], timeout: float) -> str:
@@ -58,13 +57,30 @@ class Findings:
             raise PreflightFailure(f"{tool} failed: {result.text[:300]}")
         return result.text
 
+    async def all_rows(
+        self, connection: Connection, tool: str, arguments: dict[str, Any], table: str
+    ) -> list[payloads.Row]:
+        """The rows of all the reply's pages."""
+        rows: list[payloads.Row] = []
+        offset: int | None = 0
+        previous = None
+        while offset is not None:
+            paging = {"offset": offset} if offset else {}
+            reply = await self.call(connection, tool, arguments | paging, QUERY_TIMEOUT)
+            if reply == previous:
+                raise payloads.UnknownShape("the next page", reply)
+            page, previous = payloads.table(reply, table), reply
+            rows += page
+            offset = payloads.next_offset(reply, offset, len(page))
+        return rows
+
 
 class Preflight(Findings):
     def __init__(self, subject: Subject, cache: Path, wanted: int = SYMBOLS_WANTED) -> None:
         super().__init__()
         self.confirmed: list[Symbol] = []
         self.rows: list[payloads.Row] = []
-        self._subject = subject
+        self.subject = subject
         self._cache = cache
         self._wanted = wanted
 
@@ -83,21 +99,20 @@ class Preflight(Findings):
         return await self._call(tool, project=self.project, format="json", **arguments)
 
     async def _index(self) -> None:
-        subject = self._subject
+        subject = self.subject
         arguments = {"repo_path": str(subject.root), "mode": subject.mode, "name": subject.name}
         daemon = DaemonLog(self._cache)
         reply = payloads.indexed(await self._call("index_repository", subject.index_timeout, **arguments))
         self.route = classify(log := retained_log(daemon.news()))
         self.calls[-1] |= {"route": vars(self.route), "log": log}
         self.project = str(reply["project"])
-        self.skipped_files = int(reply.get("skipped_count", 0))
         self.index_seconds = self.calls[-1]["seconds"]
 
     async def _cross_check(self) -> None:
         projects = payloads.table(await self._call("list_projects", format="json"), "projects")
         status = payloads.json_object(await self._query("index_status", verbose=True))
         git = status.get("git") or {}
-        root = str(self._subject.root)
+        root = str(self.subject.root)
         for fact, reported, true in (
             (
                 "list_projects",
@@ -105,7 +120,7 @@ class Preflight(Findings):
                 [(self.project, root)],
             ),
             ("index_status's root_path", status.get("root_path"), root),
-            ("index_status's head_sha", git.get("head_sha"), self._subject.sha),
+            ("index_status's head_sha", git.get("head_sha"), self.subject.sha),
             ("index_status's is_detached", git.get("is_detached"), True),
         ):
             if reported != true:
@@ -126,16 +141,21 @@ class Preflight(Findings):
             candidates and len(rows) >= SYMBOLS_WANTED
         ):
             names = some([f"{s.file}::{s.name}" if s.file else s.name for s in missing])
-            advice = ". If CBM skips those files by design, name others in the `symbols` setting" * candidates
-            raise PreflightFailure(f"search_graph does not find {names}, known from the source{advice}")
+            failure = f"search_graph does not find {names}, known from the source"
+            if candidates:
+                failure += ". If CBM skips those files by design, name others in the `symbols` setting"
+            raise PreflightFailure(failure)
         await self._compare_snippet(rows[0])
 
     async def _find(self, symbol: Symbol) -> payloads.Row | None:
-        source = self._subject.source
+        source = self.subject.source
         # A common name such as `main` needs its file, or it may be on a later page.
         within = {"file_pattern": f"*{symbol.file.rpartition('/')[2]}"} if symbol.file else {}
-        reply = await self._query("search_graph", name_pattern=f"^{symbol.name}$", limit=500, **within)
-        for row in payloads.definitions(reply, symbol.name):
+        arguments = {"project": self.project, "format": "json", "name_pattern": f"^{symbol.name}$"}
+        found = await self.all_rows(
+            self._connection, "search_graph", arguments | {"limit": 500, **within}, "results"
+        )
+        for row in payloads.definitions(found, symbol.name):
             if row["file"] in source.files and symbol.file in (None, row["file"]):
                 first, last = map(int, row["lines"].split("-"))
                 if says("\n".join(source.lines(row["file"])[first - 1 : last]), symbol.name):
@@ -148,7 +168,7 @@ class Preflight(Findings):
         snippet = payloads.fields(reply)
         given = [_ascii(line) for line in split_lines(str(snippet.get("source", "")))]
         first = int(snippet.get("start_line", 1))
-        true = [_ascii(line) for line in self._subject.source.lines(row["file"])[first - 1 :][: len(given)]]
+        true = [_ascii(line) for line in self.subject.source.lines(row["file"])[first - 1 :][: len(given)]]
         if not given or given != true:
             raise PreflightFailure(f"get_code_snippet's source of {row['name']} differs from {row['file']}")
 

@@ -11,6 +11,14 @@ import psutil
 _PATIENCE = 5
 
 
+def unless_unreadable() -> suppress:
+    """For any psutil call on a process, which may be gone or another user's.
+
+    On macOS, psutil can raise `SystemError` for such a process.
+    """
+    return suppress(psutil.Error, OSError, SystemError)
+
+
 class Load(NamedTuple):
     rss_bytes: int
     descriptors: int
@@ -24,7 +32,7 @@ class Processes:
         self._known: dict[int, psutil.Process | None] = {os.getpid(): None}
 
     def _identify(self, pid: int) -> psutil.Process | None:
-        with suppress(psutil.Error, OSError):
+        with unless_unreadable():
             process = psutil.Process(pid)
             return process if process.environ().get("CBM_RUNTIME_DIR", "").startswith(self._prefix) else None
         return None
@@ -39,9 +47,11 @@ class Processes:
         """Of all of them together."""
         loads = []
         for process in self.alive():
-            with suppress(psutil.Error, OSError):
-                loads.append((process.memory_info().rss, process.num_fds()))
-        return Load(*map(sum, zip(*loads, strict=True))) if loads else None
+            with unless_unreadable():
+                loads.append(Load(process.memory_info().rss, process.num_fds()))
+        if not loads:
+            return None
+        return Load(sum(load.rss_bytes for load in loads), sum(load.descriptors for load in loads))
 
 
 def end_processes(scratch: Path, grace: float = 0) -> None:
@@ -49,6 +59,6 @@ def end_processes(scratch: Path, grace: float = 0) -> None:
     started = time.monotonic()
     while (ours := Processes(scratch).alive()) and (waited := time.monotonic() - started) < grace + _PATIENCE:
         for process in ours if waited >= grace else ():
-            with suppress(psutil.Error):
+            with unless_unreadable():
                 process.kill()
         time.sleep(0.01)

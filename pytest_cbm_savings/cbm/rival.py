@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -16,6 +17,7 @@ from ..spec.servers import Server
 from ..worktrees.environment import NO_USER_CONFIG
 from .binary import child_environment, search_path
 from .connection import Connection, McpServer
+from .executable import sha256_of
 from .pool import Pool
 from .preflight import QUERY_TIMEOUT, Findings
 
@@ -38,6 +40,14 @@ def refuse_if_missing(server: Server) -> None:
         raise InputError(f"{server.place}: the server {server.name} needs {unset[0]}, which is not set.")
 
 
+def program_sha256(server: Server) -> str | None:
+    """`None` for a script: it names its interpreter by a path of this machine, and its code is elsewhere."""
+    program = _program(server, server.command)
+    with suppress(PermissionError), open(program, "rb") as file:
+        return None if file.read(2) == b"#!" else sha256_of(program)
+    return None
+
+
 def _program(server: Server, command: Sequence[str]) -> str:
     if found := shutil.which(command[0], path=search_path()):
         return os.path.abspath(found)
@@ -57,6 +67,8 @@ class RivalServer(Pool):
             **NO_USER_CONFIG,
             "HOME": str(private),
             "TMPDIR": str(private / "tmp"),
+            # The server may be CBM itself, set up in another way.
+            "CBM_ALLOWED_ROOT": str(root),
             **{f"XDG_{name}_HOME": str(private / place) for name, place in places.items()},
             **{name: os.environ[name] for name in server.pass_env},
             **{name: rooted(value, root) for name, value in server.env.items()},

@@ -20,11 +20,12 @@ def tuning(settings: Settings) -> dict[str, str]:
 class PrivateServer(Pool):
     """Every process of a run that is given the same `home` reaches the same daemon and the same index.
 
+    It can index nothing outside `root`.
     The daemon ends by itself when its last client goes, so `kill -9` of pytest leaves nothing running.
     """
 
     def __init__(
-        self, binary: Binary, home: Path, tuning: Mapping[str, str], *, diagnostics: bool = False
+        self, binary: Binary, home: Path, root: Path, tuning: Mapping[str, str], *, diagnostics: bool = False
     ) -> None:
         self.cache = home / ".cache"
         self._binary = binary
@@ -33,6 +34,7 @@ class PrivateServer(Pool):
             **NO_USER_CONFIG,
             **tuning,
             "CBM_CACHE_DIR": str(self.cache),
+            "CBM_ALLOWED_ROOT": str(root),
             # Without these, CBM deletes the log that shows an index run's class.
             "CBM_PROFILE": "1",
             "CBM_LOG_LEVEL": "info",

@@ -11,7 +11,7 @@ from ..spec.settings import Settings
 
 MAX_CANDIDATES = 12
 # Places that CBM leaves out in some mode, or that are unlike the code that people ask about.
-_LAST_RESORT = re.compile(
+LAST_RESORT = re.compile(
     r"(?:^|/)(?:\.[^/]*|tests?|docs?|examples?|vendor(?:ed)?|third_party|node_modules|dist|build|scripts|tools"
     r"|generated|fixtures|migrations|static|deploy|target|te?mp|env|venv|bin)/|\.min\.|\.d\.ts$|\.pyi$"
 )
@@ -36,12 +36,15 @@ def named_symbols(names: Sequence[str], source: Source, where: str) -> list[Symb
     return symbols
 
 
+def spread(paths: Sequence[str]) -> list[str]:
+    """In an order that looks random, and is the same in every run."""
+    return sorted(paths, key=lambda path: hashlib.sha256(ascii(path).encode()).digest())
+
+
 def chosen_symbols(source: Source, python_only: bool) -> list[Symbol]:
     """One definition from each of several files, spread over the tree and the same in every run."""
     paths = [path for path in source.code_files if path.endswith(".py") or not python_only]
-    paths.sort(
-        key=lambda path: (bool(_LAST_RESORT.search(path)), hashlib.sha256(ascii(path).encode()).digest())
-    )
+    paths = sorted(spread(paths), key=lambda path: bool(LAST_RESORT.search(path)))
     symbols: list[Symbol] = []
     for path in paths:
         # A name with a capital is most often a class, which has no calls to trace.

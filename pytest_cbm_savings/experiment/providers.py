@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..cbm.binary import Binary, find_command, identify
+from ..cbm.coverage import LeftOut, left_out
 from ..cbm.pool import Pool
 from ..cbm.preflight import Findings, Preflight, Subject
-from ..cbm.rival import RivalPreflight, RivalServer, refuse_if_missing
+from ..cbm.rival import RivalPreflight, RivalServer, program_sha256, refuse_if_missing
 from ..cbm.server import PrivateServer, tuning
 from ..cbm.symbols import symbols_for
 from ..records import CbmInfo, Symbol
@@ -59,12 +60,14 @@ class Cbm:
         self.servers: dict[int, PrivateServer] = {}
         self.symbols = tuple(known or symbols_for(settings, frozen.source, binary.stand_in))
         self._candidates = not (known or settings.symbols)
+        self._left_out: LeftOut | None = None
         self._settings = settings
         self._frozen = frozen
 
     def begin(self, slot: Slot) -> Pass:
         if not (server := self.servers.get(slot.number)):
-            server = self.servers[slot.number] = PrivateServer(self.binary, slot.home, tuning(self._settings))
+            server = PrivateServer(self.binary, slot.home, slot.path, tuning(self._settings))
+            self.servers[slot.number] = server
         preflight = Preflight(Subject.of(self._settings, self._frozen, slot), server.cache)
 
         async def run(cold: bool) -> None:
@@ -72,20 +75,29 @@ class Cbm:
                 await asyncio.to_thread(server.set_up)
             async with server.connection() as connection:
                 await preflight.run(connection, self.symbols, candidates=self._candidates)
+                if self._left_out is None:
+                    self._left_out = await left_out(
+                        connection, preflight.subject, preflight.project, stand_in=self.binary.stand_in
+                    )
             self.symbols, self._candidates = tuple(preflight.confirmed), False
 
         return Pass(server, preflight, run)
 
     def info(self, findings: Findings, version: str) -> CbmInfo:
+        missing = self._left_out or LeftOut()
         return CbmInfo(
-            self.binary.version,
-            self.binary.stand_in,
-            self._settings.mode,
-            findings.project,
-            tuning(self._settings),
-            tuple(sorted({".cbmignore", ".codebase-memory.json"} & self._frozen.source.files)),
-            self.symbols,
-            findings.skipped_files,
+            version=self.binary.version,
+            stand_in=self.binary.stand_in,
+            mode=self._settings.mode,
+            project=findings.project,
+            environment=tuning(self._settings),
+            repository_config=tuple(
+                sorted({".cbmignore", ".codebase-memory.json"} & self._frozen.source.files)
+            ),
+            symbols=self.symbols,
+            skipped_files=missing.files,
+            executable_sha256=self.binary.sha256,
+            left_out=missing.places,
         )
 
 
@@ -113,5 +125,16 @@ class Rival:
         return Pass(server, preflight, run)
 
     def info(self, findings: Findings, version: str) -> CbmInfo:
-        set_up = Redactor().value(self._server.set_up)
-        return CbmInfo(version, False, "N/A", findings.project, {}, (), (), 0, self._server.name, set_up)
+        return CbmInfo(
+            version=version,
+            stand_in=False,
+            mode="N/A",
+            project=findings.project,
+            environment={},
+            repository_config=(),
+            symbols=(),
+            skipped_files=0,
+            server=self._server.name,
+            server_set_up=Redactor().value(self._server.set_up),
+            executable_sha256=program_sha256(self._server),
+        )

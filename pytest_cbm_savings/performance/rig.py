@@ -62,7 +62,7 @@ class Rig:
         self.up_since = 0.0
         self._frozen = frozen
         self._slot = slot
-        self._server = PrivateServer(job.binary, slot.home, tuning(job.settings), diagnostics=True)
+        self._server = PrivateServer(job.binary, slot.home, slot.path, tuning(job.settings), diagnostics=True)
         self._log = DaemonLog(self._server.cache)
         self._connection: Connection | None = None
 
@@ -216,13 +216,13 @@ class Rig:
             done.set()
             watcher.join()
 
-    async def preflight(self) -> list[payloads.Row]:
-        """Gives the symbols that both the source and the graph have."""
+    async def preflight(self, symbols: Sequence[Symbol]) -> list[payloads.Row]:
+        """Gives those of the symbols that the graph has."""
         assert self._connection
         subject = Subject.of(self.job.settings, self._frozen, self._slot)
         preflight = Preflight(subject, self._server.cache, wanted=MAX_CANDIDATES)
         try:
-            await preflight.run(self._connection, self.job.symbols, candidates=not self.job.settings.symbols)
+            await preflight.run(self._connection, symbols, candidates=not self.job.settings.symbols)
         finally:
             write_record(self.folder / "preflight.json", preflight.calls, durable=False)
             self._news()

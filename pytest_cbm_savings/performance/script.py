@@ -5,7 +5,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from ..cbm.binary import child_environment
+from ..cbm.binary import child_environment, run_command
 from ..cbm.processes import end_processes
 from ..cbm.server import PrivateServer, tuning
 from ..errors import DeadServer, InputError
@@ -29,12 +29,21 @@ def script_in(settings: Settings) -> Path:
     return path
 
 
+def _script_projects(home: Path) -> Path:
+    """The script makes its project with `mktemp -d`, which on macOS does not go by TMPDIR."""
+    (home / ".tmp").mkdir(mode=0o700)
+    named = run_command(["mktemp", "-d", "-u"], {"TMPDIR": str(home / ".tmp")}, home).stdout
+    return Path(named.strip()).parent
+
+
 async def run_script(job: Job, minutes: int) -> None:
     home = job.frozen.scratch / "script"
     (home / "work").mkdir(parents=True, mode=0o700)
     folders = [job.directory / name for name in LEGS.values()]
     with finished(*folders):
-        server = PrivateServer(job.binary, home, tuning(job.settings), diagnostics=True)
+        server = PrivateServer(
+            job.binary, home, _script_projects(home), tuning(job.settings), diagnostics=True
+        )
         await asyncio.to_thread(server.set_up)
         for folder in folders:
             (home / "work" / folder.name).symlink_to(folder.absolute())

@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..cbm.payloads import Row
+from ..cbm.preflight import SYMBOLS_WANTED
 from ..errors import InfrastructureError, InputError
-from ..records import Finish, Query
+from ..records import Finish, Query, Symbol
 from ..redaction import Redactor
 from ..store import performance as store
 from ..store.files import write_record
 from .rig import Rig
+from .symbols import called_functions
 from .workload import FILE, default_workload
 
 
@@ -44,7 +47,7 @@ async def prepared(rig: Rig) -> tuple[Sequence[Query], str]:
     job = rig.job
     job.say("Indexing from source")
     await rig.index("cold")
-    symbols = await rig.preflight()
+    symbols = await _proven_symbols(rig)
     workload = job.workload or default_workload(symbols)
     if job.workload and (unknown := await rig.unknown_arguments(workload)):
         # A search without its pattern matches everything, so another query is timed than was meant.
@@ -53,3 +56,14 @@ async def prepared(rig: Rig) -> tuple[Sequence[Query], str]:
         for query in workload:
             store.add_record(path, query)
     return workload, symbols[0]["file"]
+
+
+async def _proven_symbols(rig: Rig) -> list[Row]:
+    """Those that the user named, or else functions with callers. Others only make up too small a number."""
+    job = rig.job
+    if job.settings.symbols or job.workload:
+        return await rig.preflight(job.symbols)
+    called = called_functions(job.frozen.source, job.binary.stand_in)
+    rows = await rig.preflight(list(dict.fromkeys([*called, *job.symbols])))
+    with_callers = sum(Symbol(row["name"], row["file"]) in called for row in rows)
+    return rows[: max(with_callers, SYMBOLS_WANTED)]

@@ -1,5 +1,17 @@
+import asyncio
 import json
 import re
+
+import pytest
+
+from pytest_cbm_savings.agents.files.tools import run_file_tool
+from pytest_cbm_savings.agents.files.view import View
+from pytest_cbm_savings.agents.probe import on_files
+from pytest_cbm_savings.agents.probe.on_graph import GraphStrategy
+from pytest_cbm_savings.cbm.payloads import UnknownShape
+from pytest_cbm_savings.records import ToolResult
+
+from support.repository import write
 
 FILES = {
     "shop/long.py": "def long_caller(\n    x,\n) -> int:\n"
@@ -78,7 +90,12 @@ def test_a_question_without_a_target_does_not_apply(project):
 
 
 def test_a_reply_that_the_probe_cannot_read_is_an_error_and_not_a_wrong_answer(project):
-    garbling = project.faulty_cbm("def query_graph(self, *given): return 'a new format'")
+    garbling = project.faulty_cbm("""
+        def query_graph(self, project, arguments):
+            if "CALLS" in arguments["query"]:
+                return "a new format"
+            return super().query_graph(project, arguments)
+        """)
     run = project.run("--cbm-agent=probe", garbling)
     run.counts(passed=1, errors=1)
     assert run.summary["excluded"][0]["kind"] == "unreadable CBM reply"
@@ -124,3 +141,109 @@ def test_the_graph_strategy_checks_that_a_snippet_is_of_the_symbol_asked_for(pro
     }
     project.write({"questions.cbm.yaml": json.dumps([question])})
     assert project.run("--cbm-agent=probe", careless).summary["quality"]["graph"]["mean"] == 1
+
+
+def answer_of(steps, reply):
+    try:
+        calls = next(steps)
+        for _ in range(50):
+            calls = steps.send([reply(tool, arguments) for tool, arguments in calls])
+    except StopIteration as finished:
+        return finished.value
+    raise AssertionError("the strategy does not end")
+
+
+def from_files(root, files, kind, symbol):
+    write(root, files)
+    view = View(root.resolve(), files)
+    steps = getattr(on_files.FileStrategy(), kind)({"kind": kind, "symbol": symbol})
+    return answer_of(steps, lambda tool, arguments: asyncio.run(run_file_tool(view, tool, arguments)))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "export const f: Handler = (c) => {\n  return grams(c)\n}",
+        "export const f: (c: C) => R = (c) => {\n  return grams(c)\n}",
+        "export const f: <T>(\n  c: T\n) => R = (c) => {\n  return grams(c)\n}",
+        "export const f = <\n  T = any\n>({\n  c,\n}: Options<T>): R => {\n  return grams(c)\n}",
+        "export const f: Handler = wrap((c) => {\n  return grams(c)\n})",
+    ],
+)
+def test_the_file_strategy_finds_a_function_in_a_typed_constant(tmp_path, code):
+    files = {"a.ts": f"// A\n{code}\nexport const g = 1\n", "b.js": "const f = require('./a')\n"}
+    assert from_files(tmp_path, files, "definition", "f") == "f is defined in a.ts:2."
+    assert from_files(tmp_path, files, "source", "f") == f"a.ts:2\n```\n{code}\n```"
+    assert from_files(tmp_path, files, "callers", "grams") == "grams is called by:\n- f in a.ts"
+
+
+@pytest.mark.parametrize(
+    ("file", "code"),
+    [
+        ("a.rs", '\npub(crate) static MAX: &[u8] = b"";'),
+        ("a.go", "\nvar MAX []int = nil"),
+        ("a.go", "const (\n\tMAX Kind = iota\n)"),
+        ("a.py", "\nMAX: Annotated[int, Field(gt=0)] = 3"),
+        ("a.c", '\nstatic const char *MAX[] = {"a"};'),
+        ("A.java", "class A {\n  private static final List<String> MAX = null;\n}"),
+    ],
+)
+def test_the_file_strategy_finds_typed_constants(tmp_path, file, code):
+    files = {file: code, "use.py": "f(\n    MAX=1,\n)\nif MAX == 2: ...\n"}
+    assert from_files(tmp_path, files, "definition", "MAX") == f"MAX is defined in {file}:2."
+
+
+def test_the_file_strategy_follows_a_search_to_its_last_page(tmp_path, monkeypatch):
+    monkeypatch.setattr(on_files, "_MAX_HITS", 2)
+    files = {"a.py": "".join(f"def f{n}():\n    grams()\n" for n in range(5))}
+    assert from_files(tmp_path, files, "callers", "grams").count("in a.py") == 5
+
+
+def from_graph(tmp_path, kind, reply):
+    steps = getattr(GraphStrategy("p", tmp_path), kind)({"kind": kind, "symbol": "f"})
+    return answer_of(steps, lambda _, arguments: ToolResult(reply(arguments)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "header", "row"),
+    [
+        ("callers", "rows: 1  (cols: c.name c.file_path)", "g {}.py"),
+        ("definition", "results: 1  (cols: qn label file lines)", "p.f Function {}.py 1-2"),
+    ],
+)
+def test_the_graph_strategy_reads_every_page(tmp_path, kind, header, row):
+    def page(arguments):
+        at = arguments.get("offset", 0)
+        return f"{header}\n  {row.format(at)}\nhas_more: {json.dumps(at < 2)}\nnext_offset: {at + 1}\n"
+
+    assert re.findall(r"\d\.py", from_graph(tmp_path, kind, page)) == ["0.py", "1.py", "2.py"]
+
+
+SNIPPET = "name: f\nqualified_name: p.f\nlabel: Function\nfile_path: a.py\n"
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        None,
+        f"{SNIPPET}start_line: 1\nsource_mode: outline\n",
+        f"{SNIPPET}start_line: 1\nsource_mode: full\nsource_omitted: true\nsource_truncated: true\n",
+        "source_mode: omitted\ntruncated: true\n",
+    ],
+)
+def test_the_graph_strategy_joins_the_parts_of_a_snippet(tmp_path, first):
+    def part(arguments):
+        if first and "source_mode" not in arguments:
+            return first
+        at = arguments.get("start_line", 1)
+        more = f"source_truncated: true\nnext_start_line: {at + 2}\n" if at < 5 else ""
+        return f"{SNIPPET}start_line: {at}\n{more}source_mode: full\nsource: |\n  line {at}\n  \ncallers: 0\n"
+
+    assert from_graph(tmp_path, "source", part) == "a.py:1\n```\nline 1\n\nline 3\n\nline 5\n```"
+
+
+def test_a_part_of_a_snippet_is_never_taken_for_the_whole(tmp_path):
+    part = f"{SNIPPET}start_line: 1\nend_line: 500\nsource: x\nsource_clipped: true\n"
+    assert "[CBM gives nothing past line 500.]" in from_graph(tmp_path, "source", lambda _: part)
+    with pytest.raises(UnknownShape, match="from line 501"):
+        from_graph(tmp_path, "source", lambda _: f"{part}next_start_line: 501\n")

@@ -16,17 +16,21 @@ def recorded(style, name):
     return json.loads(shared(f"cbm-recordings/{style}/cli/{name}.json").read_text())["stdout"]
 
 
+def found(style, name):
+    return payloads.table(recorded(style, name), "results")
+
+
 @pytest.mark.parametrize("style", STYLES)
 class TestRecordings:
     @pytest.mark.parametrize("name", ["search_graph", "search_graph-format-json"])
     def test_a_definition_is_told_from_files_and_modules_of_like_name(self, style, name):
-        (row,) = payloads.definitions(recorded(style, name), "PluginManager")
+        (row,) = payloads.definitions(found(style, name), "PluginManager")
         qualified = "srv-run-graph.src.pluggy._manager.PluginManager"
         assert (row["qn"], row["file"], row["lines"]) == (qualified, "src/pluggy/_manager.py", "66-525")
-        assert payloads.definitions(recorded(style, name), "test_pluginmanager") == []
+        assert payloads.definitions(found(style, name), "test_pluginmanager") == []
 
     def test_flat_rows(self, style):
-        (row,) = payloads.definitions(recorded(style, "search_graph-bm25"), "register")
+        (row,) = payloads.definitions(found(style, "search_graph-bm25"), "register")
         assert row["lines"] == "110-159"
 
     @pytest.mark.parametrize("name", ["search_graph-zero", "search_graph-zero-format-json"])
@@ -89,3 +93,28 @@ def test_any_cell_survives():
 def test_an_unknown_shape_is_an_error_and_never_an_empty_result(text):
     with pytest.raises(payloads.UnknownShape):
         payloads.table(text, "results")
+
+
+def test_a_page_of_a_query_in_the_form_of_0_12():
+    page = {"columns": ["name", "line"], "rows": [["a", "4"], ["b", "9"]], "returned": 2, "total": 5}
+    text = json.dumps(page | {"has_more": True, "truncated": True, "next_cursor": "q1.x", "next_offset": 2})
+    assert payloads.table(text, "rows") == [{"name": "a", "line": "4"}, {"name": "b", "line": "9"}]
+    assert payloads.next_offset(text, 0, 2) == 2
+
+
+@pytest.mark.parametrize(
+    ("ending", "following"),
+    [
+        ("has_more: true\nnext_offset: 7\n", 7),
+        ("has_more: true\n", 6),
+        ("has_more: false\n", None),
+        ("", None),
+    ],
+)
+def test_where_the_next_page_begins(ending, following):
+    assert payloads.next_offset(f"rows: 1  (cols: a)\n  x\ntotal: 9\n{ending}", 5, 1) == following
+
+
+def test_a_page_that_leads_nowhere_is_an_error():
+    with pytest.raises(payloads.UnknownShape):
+        payloads.next_offset("rows: 0  (cols: a)\nhas_more: true\n", 5, 0)

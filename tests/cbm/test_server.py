@@ -1,9 +1,17 @@
+import asyncio
+import hashlib
 import json
 import os
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import psutil
 import pytest
 
-from pytest_cbm_savings.cbm.binary import identify
+from pytest_cbm_savings.cbm.binary import find_command, identify
+from pytest_cbm_savings.cbm.processes import Processes, end_processes
+from pytest_cbm_savings.cbm.server import PrivateServer
 from pytest_cbm_savings.errors import InputError
 
 from support.model_server import Say
@@ -38,6 +46,68 @@ def test_other_executables_are_refused(tmp_path, banner, error):
         identify(announcing(tmp_path, banner), tmp_path)
 
 
+def sha256(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("launcher", "rest", "runs"),
+    [
+        ("cbm", "", "cbm"),
+        ("bin.js", "", "bin/codebase-memory-mcp"),
+        (
+            "cbm",
+            "# from codebase_memory_mcp import main",
+            "cache/codebase-memory-mcp/0.12.1/codebase-memory-mcp",
+        ),
+    ],
+)
+def test_the_hash_is_of_the_executable_behind_a_launcher(tmp_path, monkeypatch, launcher, rest, runs):
+    monkeypatch.setattr("pytest_cbm_savings.cbm.executable._user_cache", lambda: tmp_path / "cache")
+    write(tmp_path, {runs: "a build"})
+    (script,) = announcing(tmp_path, "codebase-memory-mcp 0.12.1", rest)
+    (tmp_path / "link").symlink_to(Path(script).rename(tmp_path / launcher))
+    assert identify((str(tmp_path / "link"),), tmp_path).sha256 == sha256(tmp_path / runs)
+
+
+@pytest.mark.parametrize("method", ["environ", "memory_info"])
+def test_a_process_that_psutil_cannot_read_is_passed_over(tmp_path, monkeypatch, method):
+    environment = os.environ | {"CBM_RUNTIME_DIR": f"{tmp_path}/rt"}
+    real = getattr(psutil.Process, method)
+    with subprocess.Popen(["sleep", "60"], env=environment) as ours:
+
+        def failing(process):
+            if method == "environ" and process.pid == ours.pid:
+                return real(process)
+            raise SystemError("returned a result with an exception set")
+
+        monkeypatch.setattr(psutil.Process, method, failing)
+        assert (Processes(tmp_path).load() is None) == (method == "memory_info")
+        end_processes(tmp_path)
+        assert ours.wait(10) == -9
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_cbm_indexes_nothing_outside_its_worktree(request, real):
+    setting = request.getfixturevalue("real_cbm").partition("=")[2] if real else "builtin"
+
+    async def index(server, path):
+        async with server.connection() as connection:
+            result = await connection.call("index_repository", {"repo_path": str(path)}, 60)
+        await server.close()
+        return result
+
+    with TemporaryDirectory(dir="/tmp") as name:
+        home = Path(name).resolve()
+        write(home, {"tree/a.py": "", "other/a.py": ""})
+        server = PrivateServer(identify(find_command(setting), home), home, home / "tree", {})
+        server.set_up()
+        result = asyncio.run(index(server, home / "other"))
+        end_processes(home)
+    assert result.is_error
+    assert "outside the allowed root" in result.text
+
+
 def test_the_stand_in_is_never_chosen_silently(project, monkeypatch):
     monkeypatch.setattr("pytest_cbm_savings.cbm.binary.EXECUTABLE", "not-installed-cbm")
     project.write({"pyproject.toml": ""})
@@ -61,6 +131,7 @@ def test_cbm_gets_private_directories_and_none_of_the_users_settings_or_keys(pro
     run = project.run(telling, "--cbm-agent=openai:scripted", "--cbm-jobs=1")
     seen = json.loads((project.outside / "seen.json").read_text())
     assert not {"/users-own", model.key} & set(seen["env"].values())
+    assert seen["env"]["CBM_ALLOWED_ROOT"] == seen["repo_path"]
     assert len(seen["env"]["CBM_RUNTIME_DIR"]) <= 62
     assert not set("$& '") & set(seen["repo_path"])
     assert not seen["cwd"].startswith(seen["repo_path"])
@@ -121,6 +192,14 @@ def test_named_symbols_must_all_be_found_but_chosen_ones_may_be_skipped_by_cbm(p
 
 
 class TestRealCbm:
+    def test_the_hash_is_of_the_executable_behind_any_wrapper(self, real_cbm):
+        (program,) = find_command(real_cbm.partition("=")[2])
+        with TemporaryDirectory(dir="/tmp") as name:
+            wrapper = announcing(Path(name), "", f'exec {program} "$@"')
+            hashes = {identify(command, Path(name)).sha256 for command in (wrapper, (program,))}
+        assert len(hashes) == 1
+        assert None not in hashes
+
     def test_the_probe_is_right_and_repeatable_and_leaves_nothing(self, project, real_cbm, scratch_parent):
         # Neither a committed artifact nor the user's global ignore file may affect the graph.
         project.commit({".codebase-memory/graph.db.zst": "stale", ".codebase-memory/artifact.json": "{}"})

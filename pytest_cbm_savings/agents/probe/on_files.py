@@ -13,13 +13,18 @@ _KEYWORD = r"\b(def|class|function|func|fn|struct|interface|type|const) (\(.*\) 
 _C_LIKE = (".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".java")
 # JavaScript's functions that are assigned to a member, as in `res.send = function (body) {`.
 _ASSIGNED = re.compile(r"(?:\w+\.)+(\w+) = (?:async )?(?:function\b|(?:\([^()]*\)|\w+) =>)")
+# Outermost constants and variables, whatever their type: `export const f: Handler<T> = (c) => {`.
+_CONSTANT = re.compile(
+    r"(?:(?:export|declare|pub(?:\(\w+\))?) )*(?:const|let|var|val|static(?: mut)?) (\w+)"
+    r"(?:\s*[:=]| (?:\[\d*\]|\*)*[\w.\[\]]+ =)(?!.*\b(?:require|import)\()"
+)
 # What is noted for lines past the end of a file.
 _END = "\0"
 _MAX_HITS = 1000
 _LINES_ABOVE = 30
 _LINES_BELOW = 60
 # These say nothing of where a block begins or ends.
-_NEUTRAL = ("#", "//", "/*", "*", ")", "]", "{")
+_NEUTRAL = ("#", "//", "/*", "*", ")", "]", "{", ">")
 
 
 class Hit(NamedTuple):
@@ -41,7 +46,24 @@ def _defines(file: str, text: str) -> str | None:
     if suffix_of(file) in _C_LIKE and head != text and typed_or_outermost and not text.rstrip().endswith(";"):
         bare = re.sub(r"@\w+ |<.*>", "", head)  # without Java's annotations and type parameters
         names += [name for name, _ in definitions_in(bare + "() {")]
+    if suffix_of(file) not in _C_LIKE and (match := _CONSTANT.match(text)):
+        names.append(match[1])
     return names[0] if names else None
+
+
+def _assigns(name: str, hits: list[Hit]) -> list[Hit]:
+    """Where no line defines the name: outermost assignments, or else inner ones that declare it."""
+    annotation, value = r"\s*:.+", r"(?:\[\w*\])*\s*=(?![=>])"
+    outermost = rf"(?:\w+[ *]+)*{name}(?:{annotation})?{value}"
+    modifiers = r"\b(?:const|final|static|readonly|val|let|var)\b"
+    inner = rf"\s+(?:[^=(]*{modifiers}[^=(]*\b{name}(?:{annotation})?|{name}(?:{annotation}| [\w.]+)){value}"
+    return [hit for hit in hits if re.match(outermost, hit.text)] or [
+        hit for hit in hits if re.match(inner, hit.text) and not hit.text.endswith(",")
+    ]
+
+
+def _is_function_or_type(hit: Hit) -> bool:
+    return not _CONSTANT.match(hit.text) or bool(re.search(r"=>|\bfunction\b|[(<]$", hit.text))
 
 
 def _indent(text: str) -> int:
@@ -50,7 +72,9 @@ def _indent(text: str) -> int:
 
 def _is_neutral(text: str) -> bool:
     is_label = re.fullmatch(r"(?!else|try|finally|except)\w+:", text)
-    return not text.strip() or text.lstrip().startswith(_NEUTRAL) or bool(is_label)
+    # As in `}: Options) => {`, which ends only the parameters.
+    goes_on = re.fullmatch(r"\s*\}[:>),\s].*(?:=>|=|\)).*(?:[{(]|=>)", text)
+    return not text.strip() or text.lstrip().startswith(_NEUTRAL) or bool(is_label or goes_on)
 
 
 def _toggles_string(text: str) -> bool:
@@ -92,11 +116,15 @@ class FileStrategy:
         return source_answer((hit.file, hit.line, self._block(hit) or "") for hit in hits)
 
     def _grep(self, pattern: str, file: str | None) -> Steps[list[Hit]]:
-        (result,) = yield [
-            ("grep", {"pattern": pattern, "limit": _MAX_HITS} | ({"path": file} if file else {}))
-        ]
-        matches = re.findall(r"^(.+?):(\d+):(.*)$", result.text, re.MULTILINE)
-        hits = [Hit(path, int(line), text) for path, line, text in matches]
+        arguments = {"pattern": pattern, "limit": _MAX_HITS} | ({"path": file} if file else {})
+        hits: list[Hit] = []
+        while True:
+            (result,) = yield [("grep", arguments)]
+            matches = re.findall(r"^(.+?):(\d+):(.*)$", result.text, re.MULTILINE)
+            hits += [Hit(path, int(line), text) for path, line, text in matches]
+            if not (more := re.search(r"^\[More matches.* offset=(\d+)\.\]$", result.text, re.MULTILINE)):
+                break
+            arguments = arguments | {"offset": int(more[1])}
         return [hit for hit in hits if file or suffix_of(hit.file) in CODE_SUFFIXES]
 
     def _definitions(self, sought: Sought) -> Steps[list[Hit]]:
@@ -106,9 +134,10 @@ class FileStrategy:
             # Constants, C functions and Java methods have no keyword to search for.
             hits = yield from self._grep(rf"\b{names}\b", sought.file)
         defined = [hit for hit in hits if hit.defines == sought.name]
-        assigned = [hit for hit in hits if re.match(rf"(\w+ )*{sought.name}\s*(:[^=]+)?=[^=]", hit.text)]
-        if not sought.owner:
-            return defined or assigned
+        # As with the graph, a variable is the answer only when no function or class is.
+        defined = [hit for hit in defined if _is_function_or_type(hit)] or defined
+        if not sought.owner or not defined:
+            return defined or _assigns(sought.name, hits)
         owned = [hit for hit in defined if says(hit.text.partition(f"{sought.name}(")[0], sought.owner)]
         # Go names the owner on the method's own line. Elsewhere the method is the first one below its owner.
         for owner in [] if owned else [hit for hit in hits if hit.defines == sought.owner]:
@@ -158,7 +187,9 @@ class FileStrategy:
             if text == _END or (
                 not in_string and not _is_neutral(text) and _indent(text) <= _indent(hit.text)
             ):
-                return "\n".join([*lines, text] if text.strip().rstrip(";") in ("}", "end") else lines)
+                closes = text.strip().rstrip(";") == "end" or text.lstrip().startswith("}")
+                is_own = closes and _indent(text) == _indent(hit.text)
+                return "\n".join([*lines, text] if is_own else lines)
             in_string ^= _toggles_string(text)
             lines.append(text)
         return None

@@ -20,12 +20,26 @@ class GraphStrategy:
     def orient(self) -> Steps[None]:
         yield [self._call("get_architecture")]
 
+    def _rows(self, tool: str, table: str, **arguments: Any) -> Steps[list[payloads.Row]]:
+        """The rows of all the reply's pages."""
+        rows: list[payloads.Row] = []
+        offset: int | None = 0
+        while offset is not None:
+            (result,) = yield [self._call(tool, **arguments, **({"offset": offset} if offset else {}))]
+            if result.is_error and offset:
+                raise payloads.UnknownShape("the next page", result.text)
+            if result.is_error:
+                break
+            page = payloads.table(result.text, table)
+            rows += page
+            offset = payloads.next_offset(result.text, offset, len(page))
+        return rows
+
     def _definitions(self, sought: Sought) -> Steps[list[payloads.Row]]:
         narrowed = {"qn_pattern": rf"\.{sought.owner}\.{sought.name}$"} if sought.owner else {}
         narrowed |= {"file_pattern": f"*{Path(sought.file).name}"} if sought.file else {}
-        (result,) = yield [self._call("search_graph", name_pattern=f"^{sought.name}$", **narrowed)]
-        rows = [] if result.is_error else payloads.definitions(result.text, sought.name)
-        rows = [row for row in rows if sought.file in (None, row["file"])]
+        found = yield from self._rows("search_graph", "results", name_pattern=f"^{sought.name}$", **narrowed)
+        rows = [row for row in payloads.definitions(found, sought.name) if sought.file in (None, row["file"])]
         if not rows and sought.owner:  # CBM leaves Go's receivers out of qualified names
             return (yield from self._definitions(replace(sought, owner="")))
         # A variable of the same name is the answer only when no function or class is.
@@ -41,8 +55,7 @@ class GraphStrategy:
         where += [f"f.qualified_name ENDS WITH '.{sought.owner}.{sought.name}'"] if sought.owner else []
         where += [f"f.file_path = '{sought.file}'"] if sought.file and "'" not in sought.file else []
         query = f"MATCH (f)<-[:CALLS]-(c) WHERE {' AND '.join(where)} RETURN DISTINCT c.name, c.file_path"
-        (result,) = yield [self._call("query_graph", query=query)]
-        rows = [] if result.is_error else payloads.table(result.text, "rows")
+        rows = yield from self._rows("query_graph", "rows", query=query)
         if not rows and sought.owner:
             return (yield from self._callers(replace(sought, owner="")))
         return rows
@@ -62,28 +75,50 @@ class GraphStrategy:
         names = names or [row["qn"] for row in (yield from self._definitions(sought))]
         is_had = right == first and names == [entry["qualified_name"] for entry in right]
         snippets = first if is_had else (yield from self._snippets(names))
-        # Later versions give an outline of a long class unless asked for all of it.
-        outlines = [
-            snippet["qualified_name"]
-            for snippet in snippets
-            if "source_mode" in snippet and "source" not in snippet
-        ]
-        snippets += yield from self._snippets(outlines, source_mode="full")
-        return source_answer(
-            (self._file(s), int(s["start_line"]), s["source"]) for s in snippets if "source" in s
-        )
+        sources = []
+        for snippet in snippets:
+            if source := (yield from self._whole(snippet)):
+                sources.append((self._file(snippet), int(snippet["start_line"]), source))
+        return source_answer(sources)
+
+    def _whole(self, snippet: dict[str, Any]) -> Steps[str]:
+        """Later versions give an outline of a long class, and long source in parts."""
+        if "source_mode" in snippet and "source" not in snippet:
+            snippet = yield from self._part(snippet["qualified_name"])
+        parts = [snippet.get("source", "")]
+        while following := int(snippet.get("next_start_line", 0)):
+            snippet = yield from self._part(snippet["qualified_name"], start_line=following)
+            if int(snippet["start_line"]) != following:
+                raise payloads.UnknownShape(f"the source from line {following}", str(snippet))
+            parts.append(snippet["source"])
+        if {snippet.get("source_clipped"), snippet.get("source_truncated")} & {True, "true"}:
+            # CBM 0.10 stops at 500 lines, and has no way to go on.
+            parts.append(f"[CBM gives nothing past line {snippet['end_line']}.]")
+        return "\n".join(part.removesuffix("\n") for part in parts)
+
+    def _part(self, name: str, **options: int) -> Steps[dict[str, Any]]:
+        (result,) = yield [self._call("get_code_snippet", qualified_name=name, source_mode="full", **options)]
+        part = {} if result.is_error else payloads.fields(result.text)
+        if not {"qualified_name", "start_line", "source"} <= part.keys():
+            raise payloads.UnknownShape(f"the source of {name}", result.text)
+        return part
 
     def _file(self, snippet: dict[str, Any]) -> str:
         return str(snippet["file_path"]).removeprefix(f"{self._root}/")
 
-    def _snippets(self, names: list[str], **options: str) -> Steps[list[dict[str, Any]]]:
+    def _snippets(self, names: list[str]) -> Steps[list[dict[str, Any]]]:
         if not names:
             return []
-        results = yield [self._call("get_code_snippet", qualified_name=name, **options) for name in names]
+        results = yield [self._call("get_code_snippet", qualified_name=name) for name in names]
         snippets = []
-        for result in results:
-            if not result.is_error:
-                snippets.append(payloads.fields(result.text))
-                if not {"qualified_name", "suggestions"} & snippets[-1].keys():
-                    raise payloads.UnknownShape("a snippet", result.text)
+        for name, result in zip(names, results, strict=True):
+            if result.is_error:
+                continue
+            snippet = payloads.fields(result.text)
+            # Not even the symbol's name fitted the reply's default size.
+            if snippet.get("source_mode") == "omitted":
+                snippet = yield from self._part(name)
+            if not {"qualified_name", "suggestions"} & snippet.keys():
+                raise payloads.UnknownShape("a snippet", result.text)
+            snippets.append(snippet)
         return snippets
