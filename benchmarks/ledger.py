@@ -19,6 +19,7 @@ sys.path.insert(0, str(HERE.parent / "tests"))
 
 from support.model_server import ModelServer, Say  # noqa: E402
 
+APIS = ("openai", "openai-responses", "anthropic")
 QUESTIONS = HERE / "flask.cbm.yaml"
 SYMBOLS = {entry["question"]: entry["target"]["symbol"] for entry in yaml.safe_load(QUESTIONS.read_text())}
 
@@ -76,5 +77,5 @@ def check(provider, repository, binary):
 
 
 if __name__ == "__main__":
-    results = [check(provider, *sys.argv[1:]) for provider in ("openai", "anthropic")]
+    results = [check(provider, *sys.argv[1:]) for provider in APIS]
     sys.exit(not all(results))

@@ -77,7 +77,10 @@ class ContextOverflow(BudgetSpent):
     WORDINGS = re.compile(
         r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
         r"|(?:maximum|range of)(?: allowed)? (?:model|prompt|input) length|input token count"
-        r"|model token limit|reduce the length of the messages|`inputs` (?:tokens|must have)",
+        r"|model token limit|reduce the length of the messages|`inputs` (?:tokens|must have)"
+        r"|(?:request|payload|entity|body|conversation) (?:size )?(?:is |was )?too (?:large|long|big)"
+        r"|(?:payload|body|request size) (?:size |length )?(?:limit )?exceed(?:s|ed)"
+        r"|(?:messages|input)\S{0,40} (?:array|string) too long",
         re.IGNORECASE,
     )
 

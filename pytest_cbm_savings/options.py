@@ -12,7 +12,7 @@ OPTIONS = {
     "agent": (
         "AGENT",
         str,
-        "claude-code, codex, opencode, gemini, openai, anthropic, custom [:MODEL]; probe",
+        "claude-code, codex, opencode, gemini, openai, openai-responses, anthropic, custom [:MODEL]; probe",
     ),
     "judge": ("AGENT", str, "grade with this model or client, blind; named as an agent is"),
     "binary": ("PATH", str, "the CBM executable (default: found on PATH), or 'builtin' for the stand-in"),

@@ -8,12 +8,13 @@ import anthropic
 
 from ..errors import InputError
 from ..records import AgentInfo, ToolResult
-from ..redaction import public_url
 from ..spec.settings import Settings
-from .api import check_key, post, unreadable
+from .api import Server, read_reply
+from .failures import broken_off, context_full, cut_off, refusal
+from .markup import answer_in
 from .protocol import Reply, ToolCall
 from .session import Session
-from .usage import anthropic_usage
+from .usage import anthropic_usage, compactions_in
 
 DEFAULT_MAX_OUTPUT_TOKENS = 16_000
 _CACHE = {"cache_control": {"type": "ephemeral"}}
@@ -21,33 +22,38 @@ _CACHE = {"cache_control": {"type": "ephemeral"}}
 
 class AnthropicModel:
     def __init__(self, model: str, settings: Settings) -> None:
-        if not (os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN")):
+        key, token = os.environ.get("ANTHROPIC_API_KEY"), os.environ.get("ANTHROPIC_AUTH_TOKEN")
+        if not (key or token):
             raise InputError(f"anthropic:{model} needs ANTHROPIC_API_KEY.")
-        self.client = anthropic.AsyncAnthropic(max_retries=0, timeout=settings.budget.request_timeout)
+        # Given one credential, the SDK reads no other, so the one that is named is the one that pays.
+        credential: dict[str, Any] = {"api_key": key} if key else {"auth_token": token}
+        timeout = settings.budget.request_timeout
+        client = anthropic.AsyncAnthropic(**credential, max_retries=0, timeout=timeout)
+        self.server = Server(anthropic, client, "ANTHROPIC")
         limit = settings.budget.max_output_tokens or DEFAULT_MAX_OUTPUT_TOKENS
         self.options: dict[str, Any] = {"model": model, "max_tokens": limit, **settings.request_options}
         self.info = AgentInfo(
             name="anthropic",
             model=model,
             client=f"built-in loop on anthropic {anthropic.__version__}",
-            endpoint=public_url(str(self.client.base_url)),
+            endpoint=self.server.address,
             request_options=self.options,
+            credential="the key in ANTHROPIC_API_KEY" if key else "the token in ANTHROPIC_AUTH_TOKEN",
         )
 
     def converse(self, session: Session) -> "_Conversation":
         return _Conversation(self, session)
 
     async def check(self) -> str:
-        return await check_key(anthropic, self.client, "/v1/models", "ANTHROPIC")
+        return await self.server.check("/v1/models", self.info.model)
 
     async def close(self) -> None:
-        await self.client.close()
+        await self.server.client.close()
 
 
 class _Conversation:
     def __init__(self, model: AnthropicModel, session: Session) -> None:
-        self._client = model.client
-        self._session = session
+        self._server = model.server
         self._messages: list[dict[str, Any]] = []
         self._fixed = {
             **model.options,
@@ -78,18 +84,36 @@ class _Conversation:
         # A request may hold four markers, so the conversation's marker moves and is not kept.
         *earlier, last = self._messages
         marked = {"role": "user", "content": [*last["content"][:-1], last["content"][-1] | _CACHE]}
-        body = {**self._fixed, "messages": [*earlier, marked]}
-        reply = await post(anthropic, self._client, "/v1/messages", body, self._session)
-        try:
-            blocks = reply["content"]
-            text = "".join(block["text"] for block in blocks if block["type"] == "text")
-            calls = tuple(
-                ToolCall(b["id"], str(b["name"]), b["input"]) for b in blocks if b["type"] == "tool_use"
-            )
-        except (LookupError, TypeError) as error:
-            raise unreadable(reply) from error
+        body = await self._server.post("/v1/messages", {**self._fixed, "messages": [*earlier, marked]})
+        return read_reply(body, anthropic_usage, self._read)
+
+    def _read(self, body: dict[str, Any]) -> Reply:
+        blocks = body["content"]
+        text = "".join(block["text"] for block in blocks if block["type"] == "text")
+        if failure := _failure_of(body.get("stop_reason")):
+            return Reply(failure=failure, written=text)
+        calls = tuple(
+            ToolCall(block["id"], str(block["name"]), block["input"])
+            for block in blocks
+            if block["type"] == "tool_use"
+        )
         if blocks:
             self._messages.append({"role": "assistant", "content": blocks})
-        stop = reply.get("stop_reason")
-        usage, model = anthropic_usage(reply.get("usage")), reply.get("model")
-        return Reply(text, calls, usage, model, stop == "max_tokens", stop == "model_context_window_exceeded")
+        kinds = {block["type"] for block in blocks}
+        edits = (body.get("context_management") or {}).get("applied_edits")
+        compacted = bool(edits or "compaction" in kinds or compactions_in(body.get("usage")))
+        answer = answer_in(text, reasoned_apart="thinking" in kinds)
+        return Reply(answer, calls, written=text, compacted=compacted)
+
+
+def _failure_of(stop_reason: object) -> Exception | None:
+    match stop_reason:
+        case "refusal" | "content_filter" | "content_filtered" | "guardrail_intervened" | "sensitive":
+            return refusal(stop_reason)
+        case "pause_turn" | "compaction" | "schema_enforcement_failed" | "error":
+            return broken_off(stop_reason)
+        case "max_tokens":
+            return cut_off()
+        case "model_context_window_exceeded":
+            return context_full()
+    return None

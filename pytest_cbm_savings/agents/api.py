@@ -1,86 +1,102 @@
-"""What the two API providers share: one request with its retries."""
+"""What the model APIs share: one request, the reading of its reply, and a free check of the server."""
 
-import asyncio
 import json
-import random
-import re
-import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
-from ..errors import ApiFailure, ContextOverflow, Denied, InputError
+from ..errors import ApiFailure, InputError
+from ..records import Usage
 from ..redaction import public_url
-from .session import Session
-from .usage import count
+from .failures import TOOLS_REMEDY, PassingFailure, failure_of
+from .protocol import Reply
 
-_LONGEST_WAIT = 120
 _CHECK_TIMEOUT = 20
-# A 403 can also be moderation, which is about one request.
-_DENIAL = re.compile(
-    r"^40[124] |^403 (?!.*(?:flagged|moderat))|insufficient_quota|credit balance|api.key", re.I
-)
 
 
-async def post(sdk: ModuleType, client: Any, path: str, body: Mapping[str, object], session: Session) -> Any:
-    """The decoded reply.
+@dataclass(frozen=True)
+class Server:
+    """`variables` begins the names of those that hold the key and the address."""
 
-    Retrying here and not in the SDK puts each failure in the transcript and keeps it off the session's clock.
-    The SDK's `post` also skips the typed methods' walk over every earlier message of every request.
-    """
-    content = json.dumps(body).encode()
-    failures = 0
-    while True:
-        started = time.perf_counter()
-        status: int | None
+    sdk: ModuleType
+    client: Any
+    variables: str
+
+    @property
+    def address(self) -> str:
+        return public_url(str(self.client.base_url))
+
+    async def post(self, path: str, request: Mapping[str, object]) -> object:
+        """The SDK's `post` skips its typed methods' walk over every earlier message of every request."""
         try:
-            reply = await client.post(path, cast_to=object, content=content)
-            # Gateways pass an upstream error on inside a successful reply.
-            if not (isinstance(reply, dict) and reply.get("error")):
-                return reply
-            status, problem, asked = count(reply, "error", "code") or 400, str(reply["error"]), ""
-        except sdk.APIStatusError as error:
-            status, problem, asked = (
-                error.status_code,
-                str(error),
-                error.response.headers.get("retry-after", ""),
-            )
-        except sdk.APIConnectionError as error:
-            status, problem, asked = None, f"{error} {error.__cause__ or ''}".strip(), ""
-        except ValueError as error:
+            return await self.client.post(path, cast_to=object, content=json.dumps(request).encode())
+        except self.sdk.APIStatusError as error:
+            retry_after = error.response.headers.get("retry-after", "")
+            raise failure_of(error.status_code, str(error), retry_after) from error
+        except self.sdk.APIConnectionError as error:
+            raise PassingFailure(f"{error} {error.__cause__ or ''}".strip()) from error
+        except (ValueError, RecursionError) as error:
             raise ApiFailure(f"the reply is not JSON: {error}") from error
-        if status in (400, 413, 422, 500) and ContextOverflow.WORDINGS.search(problem):
-            raise ContextOverflow(problem)
-        passing = status is None or status in (408, 409, 429) or status >= 500
-        passing = passing and "insufficient_quota" not in problem
-        failures += 1
-        session.log("request_failed", error=problem)
-        if not passing and _DENIAL.search(f"{status} {problem}"):
-            raise Denied(problem)
-        if not passing or failures > session.budget.retries:
-            raise ApiFailure(problem + (f" ({failures} tries)" if failures > 1 else ""))
-        backoff = 2 ** (failures - 1) * random.uniform(0.5, 1)
-        wait = min(float(asked) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked) else backoff, _LONGEST_WAIT)
-        session.extend_deadline(time.perf_counter() - started + wait)
-        await asyncio.sleep(wait)
 
-
-def unreadable(reply: object) -> ApiFailure:
-    return ApiFailure(f"the reply has an unknown shape: {reply}")
-
-
-async def check_key(sdk: ModuleType, client: Any, path: str, variables: str) -> str:
-    """Listing the models is free. `variables` begins the names of those that hold the key and the address."""
-    address = public_url(str(client.base_url))
-    try:
-        await client.get(path, cast_to=object, options={"timeout": _CHECK_TIMEOUT})
-    except sdk.APIConnectionError as error:
-        raise InputError(f"{address} cannot be reached: {error} Check {variables}_BASE_URL.") from error
-    except (sdk.APIStatusError, ValueError) as error:
-        # A key that may ask but not list is refused with 403, or with a word about its scopes.
-        if getattr(error, "status_code", None) == 401 and "scope" not in str(error):
+    async def check(self, path: str, model: str | None) -> str:
+        """Listing the models is free."""
+        try:
+            listing = await self.client.get(path, cast_to=object, options={"timeout": _CHECK_TIMEOUT})
+        except self.sdk.APIConnectionError as error:
             raise InputError(
-                f"{address} refuses the key. Set {variables}_API_KEY to one that works."
+                f"{self.address} cannot be reached: {error} Check {self.variables}_BASE_URL."
             ) from error
-        return f"{address} answers, but does not list its models, so the key is untested."
-    return f"{address} accepts the key."
+        except (self.sdk.APIStatusError, ValueError) as error:
+            # A key that may ask but not list is refused with 403, or with a word about its scopes.
+            if getattr(error, "status_code", None) == 401 and "scope" not in str(error):
+                raise InputError(
+                    f"{self.address} refuses the key. Set {self.variables}_API_KEY to one that works."
+                ) from error
+            return f"{self.address} answers, but does not list its models, so the key is untested."
+        if _listed_without_tools(listing, model):
+            raise InputError(f"{self.address} lists {model} as taking no tools. {TOOLS_REMEDY}.")
+        return f"{self.address} accepts the key."
+
+
+def _listed_without_tools(listing: object, model: str | None) -> bool:
+    """OpenRouter and Mistral say what each model takes. Most servers do not."""
+    entries = listing.get("data") if isinstance(listing, dict) else None
+    for entry in entries if isinstance(entries, list) else ():
+        match entry:
+            case {"id": name, "supported_parameters": [_, *_] as supported} if name == model:
+                return "tools" not in supported
+            case {"id": name, "capabilities": {"function_calling": False}} if name == model:
+                return True
+    return False
+
+
+def read_reply(
+    body: object, read_usage: Callable[[object], Usage], read_content: Callable[[dict[str, Any]], Reply]
+) -> Reply:
+    """The usage is read first, so that it is kept whatever is wrong with the rest."""
+    if not isinstance(body, dict):
+        raise _unreadable(body)
+    usage = read_usage(body.get("usage"))
+    # Gateways pass an upstream error on inside a successful reply.
+    if error := body.get("error"):
+        reply = Reply(failure=failure_in_body(error))
+        if reply.failure and usage == Usage():
+            raise reply.failure
+    else:
+        try:
+            reply = read_content(body)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            reply = Reply(failure=_unreadable(body))
+    model = body.get("model")
+    return replace(reply, usage=usage, model=model if isinstance(model, str) else None)
+
+
+def failure_in_body(error: object) -> Exception:
+    code = str(error.get("code") or error.get("type")) if isinstance(error, dict) else ""
+    named = {"server_error": 500, "overloaded_error": 529, "rate_limit_exceeded": 429}
+    return failure_of(int(code) if len(code) == 3 and code.isdecimal() else named.get(code, 400), str(error))
+
+
+def _unreadable(body: object) -> ApiFailure:
+    return ApiFailure(f"the reply has an unknown shape: {body}")

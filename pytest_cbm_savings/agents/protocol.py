@@ -1,7 +1,7 @@
 """What an agent is, and what the built-in loop needs from a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..records import AgentInfo, ConditionInfo, ToolResult, Usage
@@ -29,12 +29,24 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
-    text: str
-    calls: tuple[ToolCall, ...]
-    usage: Usage
+    """`text` is what can be an answer. `written` is the model's whole text, with any markup.
+
+    `failure` ends the request, whose usage still counts. `compacted` says that the server shortened the
+    conversation openly, as the request asked.
+    """
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    usage: Usage = field(default_factory=Usage)
     model: str | None = None
-    cut_off: bool = False
-    context_full: bool = False
+    written: str = ""
+    failure: Exception | None = None
+    compacted: bool = False
+
+    @property
+    def shown(self) -> int:
+        """The characters of the reply, without its reasoning."""
+        return len(self.text) + len(str([vars(call) for call in self.calls]))
 
 
 class Conversation(Protocol):
@@ -42,7 +54,8 @@ class Conversation(Protocol):
 
     def ask(self, text: str) -> None: ...
 
-    async def reply(self) -> Reply: ...
+    async def reply(self) -> Reply:
+        """One try. A failure that has no usage to report is raised."""
 
     def give(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> None: ...
 

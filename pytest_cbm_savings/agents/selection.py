@@ -40,10 +40,14 @@ def select_agent(settings: Settings, hook: ClientHook, frozen: FrozenWorktrees) 
 
             _refuse_cost_gates(settings, "the probe costs nothing")
             return LoopAgent(ProbeModel(settings.tokenizer))
-        case "openai":
-            from .openai_chat import OpenAIModel
+        case "openai" | "openai-responses":
+            from .openai_chat import ChatModel
+            from .openai_model import at_own_endpoint
+            from .openai_responses import ResponsesModel
 
-            return _priced_loop(OpenAIModel(model, settings), settings)
+            if name == "openai-responses" or at_own_endpoint():
+                return _priced_loop(ResponsesModel(model, settings), settings)
+            return _priced_loop(ChatModel(model, settings), settings)
         case "anthropic":
             from .anthropic_messages import AnthropicModel
 

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -222,6 +223,16 @@ class Session:
         """Give back time that was lost to the provider, so that an outage is not scored as a time-out."""
         if (when := self._deadline.when()) is not None and not self.timed_out:
             self._deadline.reschedule(when + seconds)
+
+    @contextmanager
+    def deadline_held(self) -> Iterator[None]:
+        """The clock runs on, but a deadline that passes meanwhile takes effect only afterwards."""
+        when = self._deadline.when()
+        self._deadline.reschedule(None)
+        try:
+            yield
+        finally:
+            self._deadline.reschedule(when)
 
     def fail(self, failure: InfrastructureError) -> None:
         """Exclude the pair, however the session itself ends."""

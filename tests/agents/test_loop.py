@@ -12,7 +12,10 @@ from support.project import BAR
 from support.repository import RIGHT
 
 OPENAI, ANTHROPIC = "--cbm-agent=openai:scripted", "--cbm-agent=anthropic:scripted"
-both_providers = pytest.mark.parametrize("agent", [OPENAI, ANTHROPIC], ids=["openai", "anthropic"])
+RESPONSES = "--cbm-agent=openai-responses:scripted"
+every_api = pytest.mark.parametrize(
+    "agent", [OPENAI, RESPONSES, ANTHROPIC], ids=["openai", "responses", "anthropic"]
+)
 
 
 def graph_then(ending):
@@ -20,7 +23,7 @@ def graph_then(ending):
     return lambda request: ending if request.condition == "graph" and request.step else competent(request)
 
 
-@both_providers
+@every_api
 def test_usage_equals_the_servers_ledger(project, model, agent):
     project.configure("request-options = { temperature = 0 }")
     run = project.run(agent, "--cbm-replicates=3")
@@ -104,7 +107,7 @@ def test_usage_is_normalised_and_what_is_absent_is_not_zero(provider, usage, cou
     assert (found.input_tokens, found.output_tokens, found.total_tokens) == counts
 
 
-@both_providers
+@every_api
 def test_one_reply_without_usage_makes_its_window_not_available(project, model, agent):
     model.script = graph_then(Say(RIGHT, change={"usage": None}))
     run = project.run(agent, BAR, "--cbm-gate=min-token-reduction=0", "-k", "where")
@@ -125,11 +128,10 @@ def test_one_reply_without_usage_makes_its_window_not_available(project, model, 
         (ANTHROPIC, "", Fail(400, "prompt is too long: 210000 tokens > 200000 maximum"), "context_overflow"),
         (ANTHROPIC, "", Say(RIGHT, stop="model_context_window_exceeded"), "context_overflow"),
         (OPENAI, "context-limit = 1500", Say(calls=[("get_architecture", {})]), "context_overflow"),
-        (OPENAI, "session-timeout = 2", Say(RIGHT, delay=30), "timed_out"),
+        (OPENAI, "session-timeout = 3", Say(calls=[("get_architecture", {})], delay=0.7), "timed_out"),
+        (RESPONSES, "", Fail(413, ""), "context_overflow"),
         (ANTHROPIC, "", Say(""), "empty_answer"),
         (OPENAI, "", Say(f"<think>Is it {RIGHT}?</think>"), "empty_answer"),
-        (OPENAI, "", Fail(400, "This model's maximum prompt length is 131072"), "context_overflow"),
-        (OPENAI, "", Fail(500, "Context size has been exceeded."), "context_overflow"),
     ],
 )
 def test_what_a_condition_causes_scores_zero_and_its_tokens_count(
@@ -153,7 +155,7 @@ def test_what_a_condition_causes_scores_zero_and_its_tokens_count(
         (OPENAI, Fail(401), 1),
         (OPENAI, Say(RIGHT, stop="abort"), 1),
         (OPENAI, Say(change={"error": {"code": 429, "message": "upstream"}}), 3),
-        (OPENAI, Fail(429, "insufficient_quota"), 1),
+        (ANTHROPIC, Say(stop="refusal"), 1),
         (OPENAI, Say(change={"choices": []}), 1),
         (ANTHROPIC, Say(change={"content": None}), 1),
     ],
@@ -178,6 +180,13 @@ def test_waiting_out_the_provider_is_not_charged_to_the_session(project, model):
     run = project.run(OPENAI, "-k", "where")
     assert run.summary["quality"]["graph"]["mean"] == 1
     assert run.used("graph") == model.billed("graph")
+
+
+def test_a_server_that_refuses_tools_stops_the_run_at_once_with_the_remedy(project, model):
+    model.script = lambda _: Fail(400, "Function tools are not supported here. Please use /v1/responses.")
+    run = project.run(OPENAI, "--cbm-replicates=5", "--cbm-jobs=1")
+    assert len(model.requests) == 1
+    assert "openai-responses:MODEL" in run.text
 
 
 def test_tool_output_is_cut_at_the_same_limit_in_both_conditions(project, model):

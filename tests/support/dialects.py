@@ -116,7 +116,10 @@ class Messages:
 
 
 class Responses:
-    """OpenAI's Responses API, as Codex uses it. A call whose arguments are text is a script."""
+    """OpenAI's Responses API, streamed for clients and whole for the built-in loop.
+
+    In a stream, a call whose arguments are text is one of Codex's scripts.
+    """
 
     def tools(self, body):
         offered = body.get("tools", []) + [t for item in body["input"] for t in item.get("tools", [])]
@@ -140,7 +143,7 @@ class Responses:
         for key, name, given in _calls(said, bill):
             namespace, _, name = name.rpartition("__")
             call = {"id": f"fc_{key}", "call_id": key, "name": name, "namespace": namespace or None}
-            if isinstance(given, str):
+            if isinstance(given, str) and body.get("stream"):
                 items.append(call | {"type": "custom_tool_call", "input": given})
             else:
                 items.append(call | {"type": "function_call", "arguments": _json(given)})
@@ -152,6 +155,14 @@ class Responses:
             "total_tokens": bill.sent + bill.written,
         }
         response = {"id": f"resp_{bill.number}", "model": body["model"]}
+        if not body.get("stream"):
+            thought = {"type": "reasoning", "id": f"rs_{bill.number}", "summary": []}
+            if "reasoning.encrypted_content" in body.get("include", ()):
+                thought["encrypted_content"] = f"sealed-{bill.number}"
+            ending = {"status": "completed", "error": None}
+            if said.stop:
+                ending |= {"status": "incomplete", "incomplete_details": {"reason": said.stop}}
+            return {**response, **ending, "output": [thought, *items], "usage": usage, **said.change}
         return [
             {"type": "response.created", "response": response},
             *({"type": "response.output_item.done", "item": item} for item in items),

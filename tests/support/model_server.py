@@ -47,6 +47,10 @@ class Request:
         return [text for role, text in self._parts() if role == "tool"]
 
     @property
+    def replies(self):
+        return sum(role == "assistant" for role, _ in self._parts())
+
+    @property
     def step(self):
         """Replies since the last prompt."""
         roles = [role for role, _ in self._parts()][::-1]
@@ -85,13 +89,14 @@ def competent(request):
 
 def steady(request):
     """`competent`, with a bill that does not depend on how long the ids of its calls have grown."""
-    usage = {"prompt_tokens": 1000 * (request.step + 1), "completion_tokens": 10}
+    usage = {"prompt_tokens": 1000 * (request.replies + 1), "completion_tokens": 10}
     return replace(competent(request), change={"usage": usage})
 
 
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 256
     key = None
+    models = ()
 
     def __init__(self, script=competent):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -164,9 +169,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         key = (self.headers["authorization"] or self.headers["x-api-key"]).removeprefix("Bearer ")
         known = key == self.server.key
-        self._send(
-            200 if known else 401, {"data": []} if known else {"error": {"message": "unknown key"}}, {}
-        )
+        reply = {"data": self.server.models} if known else {"error": {"message": "unknown key"}}
+        self._send(200 if known else 401, reply, {})
 
     def do_POST(self):
         content = self.rfile.read(int(self.headers["content-length"]))
