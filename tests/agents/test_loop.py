@@ -182,11 +182,18 @@ def test_waiting_out_the_provider_is_not_charged_to_the_session(project, model):
     assert run.used("graph") == model.billed("graph")
 
 
-def test_a_server_that_refuses_tools_stops_the_run_at_once_with_the_remedy(project, model):
-    model.script = lambda _: Fail(400, "Function tools are not supported here. Please use /v1/responses.")
+@pytest.mark.parametrize(
+    ("refusal", "reason"),
+    [
+        (Fail(400, "Function tools are not supported here. Use /v1/responses."), "openai-responses:MODEL"),
+        (Fail(429, "insufficient_quota"), "usage limit or quota"),
+    ],
+)
+def test_refused_tools_or_a_spent_quota_stop_the_run_at_once_and_say_why(project, model, refusal, reason):
+    model.script = lambda _: refusal
     run = project.run(OPENAI, "--cbm-replicates=5", "--cbm-jobs=1")
     assert len(model.requests) == 1
-    assert "openai-responses:MODEL" in run.text
+    assert reason in run.summary["incomplete"]
 
 
 def test_tool_output_is_cut_at_the_same_limit_in_both_conditions(project, model):

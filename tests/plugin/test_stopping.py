@@ -15,7 +15,7 @@ from support.project import BAR
 AGENT = ("--cbm-agent=openai:gpt-4o", "--cbm-jobs=1")
 
 
-@pytest.mark.parametrize("refusal", [Fail(401), Fail(404), Fail(429, "insufficient_quota")], ids=str)
+@pytest.mark.parametrize("refusal", [Fail(401), Fail(404)], ids=str)
 def test_a_bad_key_stops_the_run_at_the_first_failure(project, model, refusal):
     project.ask(5)
     model.script = lambda _: refusal
