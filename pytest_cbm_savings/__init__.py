@@ -16,6 +16,15 @@ SETTINGS_TABLE = "cbm-savings"
 _HOMES = {"Session": "agents.session", "BudgetSpent": "errors", "IsolationBreach": "errors"}
 
 
+def is_finder_file(name: str) -> bool:
+    """Whether it is one of the files that macOS leaves beside others, on other disks and in archives."""
+    return name.startswith("._") or name == ".DS_Store"
+
+
+def is_question_file(name: str) -> bool:
+    return name.lower().endswith(QUESTION_SUFFIXES) and not is_finder_file(name)
+
+
 def __getattr__(name: str) -> object:
     # pytest imports this package in every run, so the public names load on first use.
     if name not in __all__:

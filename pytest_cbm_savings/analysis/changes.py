@@ -1,13 +1,14 @@
 """Two runs, A and B, paired by question. Each question counts once, with the mean of its replicates."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import fsum
 from statistics import fmean
 
 from ..records import Condition, Manifest, Pair, Provenance, Run, SessionRecord
+from .charges import charged_pairs
 from .controls import Control, differing_controls
-from .gates import Gate, Reading, drop_in, gate_on, ungraded
+from .gates import Gate, Reading, also_when_charged, drop_in, gate_on, ungraded
 from .intervals import Interval, ratio_change_interval
 from .quality import difference_of, mean_of, scores_of
 from .savings import MEASURES, Comparison, Counts, counts_of
@@ -59,6 +60,14 @@ class Changes:
 
 
 def compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> Changes:
+    changes = _compare(a, b, thresholds, on_bound)
+    if not (charged := charged_pairs(b.pairs)):
+        return changes
+    again = _compare(a, replace(b, pairs=tuple(charged)), thresholds, on_bound).gates
+    return replace(changes, gates=list(map(also_when_charged, changes.gates, again)))
+
+
+def _compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> Changes:
     left_out = _left_out(a, b)
     pairs = [[p for p in run.pairs if p.counted and p.question_id not in left_out] for run in (a, b)]
     questions = len({pair.question_id for pair in pairs[0]})
@@ -113,7 +122,7 @@ def _incomplete(label: str, summary: Summary) -> str | None:
     window = summary.windows["full_session"]
     if window.pairs and not window.with_graph_calls.pairs:
         return f"in {label}, the graph was never called with success"
-    return f"{summary.unmeasured} of {label}'s pairs ended in an error" if summary.unmeasured else None
+    return None
 
 
 def _left_out(a: Run, b: Run) -> dict[str, str]:

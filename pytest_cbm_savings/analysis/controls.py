@@ -36,6 +36,7 @@ def _controls(manifest: Manifest) -> Iterator[tuple[str, object]]:
         "server": cbm.server or "cbm",
         "server's set-up": cbm.server_set_up,
         "server version" if cbm.server else "CBM version": cbm.version,
+        "executable's SHA-256": cbm.executable_sha256,
         "index mode": cbm.mode,
         "cbm-env": cbm.environment,
         "CBM's files in the repository": cbm.repository_config,

@@ -1,13 +1,13 @@
 """Gates. Anything that leaves a gate's question open fails it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..spec.settings import SAVINGS_GATES
 from .intervals import MIN_QUESTIONS, Interval, best_quality_bounds, negated
 from .precision import questions_for_quality
 from .quality import Quality
-from .savings import Comparison, WindowSavings
+from .savings import Comparison, Savings, WindowSavings
 
 QUALITY_GATES = ("min-graph-quality", "max-quality-drop")
 
@@ -44,6 +44,8 @@ class Evidence:
     quality: Quality
     full_session: WindowSavings
     incomplete: str | None
+    # With each condition's failed and repeated attempts, if there were any.
+    charged: Savings | None = None
 
     @property
     def graph_never_called(self) -> bool:
@@ -75,8 +77,23 @@ def check_gates(thresholds: Mapping[str, float], evidence: Evidence, on_bound: b
         if name in thresholds:
             found = _reading(name, evidence, gates)
             found = Reading(found.estimate, found.interval, evidence.incomplete or found.obstacle)
-            gates.append(gate_on(name, thresholds[name], found, on_bound and name != "min-pairs"))
+            gate = gate_on(name, thresholds[name], found, on_bound and name != "min-pairs")
+            if name in SAVINGS_GATES and evidence.charged:
+                measure: Comparison = getattr(evidence.charged, SAVINGS_GATES[name])
+                unknown = "one of them has no count" if measure.pairs < evidence.pairs else None
+                charged = Reading(measure.reduction_pct, measure.reduction_interval, unknown)
+                gate = also_when_charged(gate, gate_on(name, gate.threshold, charged, on_bound))
+            gates.append(gate)
     return gates
+
+
+def also_when_charged(gate: Gate, charged: Gate) -> Gate:
+    """A gate that passes must also pass as `charged`, which includes the failed and repeated attempts."""
+    if charged.passed or not gate.passed:
+        return gate
+    value = "" if charged.value is None else f" ({charged.value:,.1f})"
+    reason = f"with failed and repeated attempts charged{value}, {charged.reason}"
+    return replace(gate, passed=False, reason=reason)
 
 
 def _reading(name: str, evidence: Evidence, earlier: list[Gate]) -> Reading:

@@ -5,8 +5,9 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
-from ..records import AGGREGATIONS, DIMENSIONS, AgentInfo, Manifest, Pair, Run
+from ..records import AGGREGATIONS, DIMENSIONS, AgentInfo, Manifest, Pair, Question, Run
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Scope:
     stand_in: bool
     mode: str
     skipped_files: int
+    left_out: list[str]
+    questions_on_left_out: list[str]
     machine: dict[str, str]
     aggregation: str
     grader: str
@@ -82,6 +85,8 @@ def scope_of(run: Run, counted: list[Pair]) -> Scope:
         stand_in=manifest.cbm.stand_in,
         mode=manifest.cbm.mode,
         skipped_files=manifest.cbm.skipped_files,
+        left_out=list(manifest.cbm.left_out),
+        questions_on_left_out=expecting_left_out(manifest),
         machine=manifest.machine,
         aggregation=manifest.aggregation,
         grader=f"a sheet for {run.adopted_grades:,} of the answers, else " * bool(run.adopted_grades)
@@ -108,6 +113,22 @@ def scope_of(run: Run, counted: list[Pair]) -> Scope:
             {str(s.machine): s.machine for s in run.sittings if s.machine != manifest.machine}.values()
         ),
     )
+
+
+def expecting_left_out(manifest: Manifest) -> list[str]:
+    """The ids of the questions whose answer lies in source that is not in the graph."""
+    left_out = set(manifest.cbm.left_out)
+
+    def is_left_out(path: str) -> bool:
+        return path in left_out or any(f"{folder}/" in left_out for folder in PurePosixPath(path).parents)
+
+    return [question.id for question in manifest.questions if any(map(is_left_out, _files_of(question)))]
+
+
+def _files_of(question: Question) -> Iterator[str]:
+    yield from (question.expect or {}).get("cites", ())
+    if question.target and "file" in question.target:
+        yield question.target["file"]
 
 
 def departures_from_order(manifest: Manifest, counted: list[Pair]) -> Iterator[str]:

@@ -74,6 +74,10 @@ def _refuse_misfits(shards: Mapping[str, Run]) -> None:
         raise InputError(f"{tables[0]} states no controls, so it cannot be combined with another run.")
     if len(timed := [name for name, run in shards.items() if run.performance]) > 1:
         raise InputError(f"{timed[0]} and {timed[1]} both measured latency or a soak. Only one shard may.")
+    answered_by = {pair.models: name for name, run in shards.items() for pair in run.pairs if pair.counted}
+    if len(models := [found for found in answered_by if found]) > 1:
+        named = "; ".join(f"{answered_by[found]} by {', '.join(found)}" for found in models)
+        raise InputError(f"These shards cannot be combined, since different models answered them: {named}.")
     earlier: dict[str, Manifest] = {}
     for name, run in shards.items():
         for other, manifest in earlier.items():

@@ -19,6 +19,7 @@ from ..records import (
     total_of,
 )
 from .breakdown import Breakdown, breakdown_of
+from .charges import charged_pairs
 from .checklist import Check, checklist_of
 from .gates import Evidence, Gate, check_gates
 from .judging import Agreement, Judging, agreement_of, judging_of
@@ -94,6 +95,7 @@ class Summary:
     unmeasured: int
     quality: Quality
     windows: dict[Window, WindowSavings]
+    charged: Savings | None
     dimensions: dict[str, Dimension]
     breakdown: Breakdown | None
     judge: Judging | None
@@ -109,9 +111,8 @@ class Summary:
 
     @property
     def fails(self) -> bool:
-        """As a gate for CI it must be no greener than pytest was, where an excluded pair is an error."""
         broken = bool(self.performance and self.performance.failure)
-        return broken or self.shard_missing or any(not gate.passed or self.unmeasured for gate in self.gates)
+        return broken or self.shard_missing or any(not gate.passed for gate in self.gates)
 
 
 def summarise(run: Run) -> Summary:
@@ -129,8 +130,13 @@ def summarise(run: Run) -> Summary:
     due -= set(run.ending.skipped if run.ending else ())
     unmeasured = due - {p.key for p in run.pairs if not (p.excluded or p.grader_error)}
     unfinished = due - {p.key for p in run.pairs if p.finished}
+    charged = charged_pairs(run.pairs)
     evidence = Evidence(
-        len(counted), quality_of(counted), windows["full_session"], _incomplete(run, len(unfinished))
+        pairs=len(counted),
+        quality=quality_of(counted),
+        full_session=windows["full_session"],
+        incomplete=_incomplete(run, len(unfinished), len(unmeasured)),
+        charged=savings_of(charged, "full_session", manifest.by_median) if charged else None,
     )
     gates = check_gates(manifest.gates, evidence, manifest.gate_on == "bound")
     judge, index = judging_of(run), _index_time(run)
@@ -141,10 +147,11 @@ def summarise(run: Run) -> Summary:
         verdict=verdict_on(manifest, evidence, gates, len(judge.flagged) if judge else 0),
         scope=scope,
         incomplete=evidence.incomplete,
-        shard_missing=bool(run.gap or manifest.partial_shard),
+        shard_missing=bool(run.gap or manifest.partial_shard) and not manifest.from_csv,
         unmeasured=len(unmeasured),
         quality=evidence.quality,
         windows=windows,
+        charged=evidence.charged,
         dimensions=_dimensions(manifest, counted),
         breakdown=breakdown_of(counted),
         judge=judge,
@@ -164,7 +171,7 @@ def summarise(run: Run) -> Summary:
     )
 
 
-def _incomplete(run: Run, unfinished: int) -> str | None:
+def _incomplete(run: Run, unfinished: int, unmeasured: int) -> str | None:
     if run.gap:
         return run.gap
     if run.manifest.picked_by_outcome:
@@ -175,6 +182,9 @@ def _incomplete(run: Run, unfinished: int) -> str | None:
         return f"the run was cut short ({run.ending.cut_short})"
     if unfinished:
         return f"the run was cut short ({unfinished} of {len(run.manifest.pairs)} pairs did not finish)"
+    if unmeasured:
+        how = "have no partner or no tokens" if run.manifest.from_csv else "ended in an error"
+        return f"{unmeasured:,} of the {len(run.manifest.pairs):,} planned pairs {how}"
     if shard := run.manifest.partial_shard:
         return f"this is only shard {shard}; `cbm-savings report` on all of them judges the gates"
     return None
@@ -210,7 +220,7 @@ def _excluded(pairs: Sequence[Pair]) -> Iterator[Excluded]:
     valid = {pair.key for pair in pairs if not pair.excluded}
     for pair in pairs:
         if exclusion := pair.excluded:
-            uses = [s.full_session for s in pair.sessions.values() if not s.reused]
+            uses = [s.partial_usage or s.full_session for s in pair.sessions.values() if not s.reused]
             yield Excluded(
                 *(pair.run_id, f"{exclusion.kind}: {exclusion.reason}", exclusion.kind, exclusion.condition),
                 total_of(usage.total_tokens for usage in uses if usage.total_tokens is not None),

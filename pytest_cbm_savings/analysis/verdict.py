@@ -89,7 +89,22 @@ def _doubt(tokens: Comparison, evidence: Evidence) -> str | None:
     if not tokens.reduction_interval:
         return "but these counts give no interval"
     low, high = tokens.reduction_interval
-    return f"with a 95% interval from {_change(low)} to {_change(high)}" if low <= 0 <= high else None
+    if low <= 0 <= high:
+        return f"with a 95% interval from {_change(low)} to {_change(high)}"
+    if low > 0 and evidence.charged:
+        return _doubt_when_charged(evidence.charged.tokens, tokens.pairs)
+    return None
+
+
+def _doubt_when_charged(charged: Comparison, pairs: int) -> str | None:
+    if charged.pairs < pairs or charged.reduction_pct is None:
+        return "but an attempt that failed has no token count"
+    if charged.reduction_interval and charged.reduction_interval[0] > 0:
+        return None
+    return (
+        "but no saving is established once failed and repeated attempts are charged "
+        f"({_change(charged.reduction_pct)})"
+    )
 
 
 def _on_quality(evidence: Evidence, gates: list[Gate]) -> tuple[Held, str]:

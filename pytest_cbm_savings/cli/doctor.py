@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from .. import QUESTION_SUFFIXES
+from .. import is_question_file
 from ..options import OPTIONS, find_pyproject
 from ..redaction import Redactor
 from ..report.terminal import WIDTH, printable
@@ -38,7 +38,7 @@ def _question_files() -> list[str]:
     home = (find_pyproject(cwd := Path.cwd()) or cwd / "pyproject.toml").parent
     folders = {cwd, home, place(home).parent}
     found = (path for folder in folders for path in folder.glob("*"))
-    return sorted(os.path.relpath(path) for path in found if path.name.lower().endswith(QUESTION_SUFFIXES))
+    return sorted(os.path.relpath(path) for path in found if is_question_file(path.name))
 
 
 def run(options: argparse.Namespace) -> int:

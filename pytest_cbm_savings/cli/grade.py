@@ -11,7 +11,6 @@ from ..agents.clients import CLIENTS
 from ..analysis.summary import summarise
 from ..errors import InputError
 from ..records import Run, Sheet, now
-from ..redaction import Redactor
 from ..report.outputs import write_outputs
 from ..report.view import view_of
 from ..spec.settings import Settings
@@ -70,8 +69,10 @@ def _grade(options: argparse.Namespace, directory: RunDirectory) -> int:
     if path := options.import_sheet:
         from ..grading.sheet import read_sheet
 
-        text = Redactor().text(read_text(path, str(path)))
-        gradings.add_sheet(Sheet(now(), options.adopt, read_sheet(text, str(path), directory.read())))
+        text = read_text(path, str(path))
+        grades = read_sheet(text, str(path), directory.read())
+        directory.redactor = directory.redactor.sparing(lambda secret: any(secret in name for name in grades))
+        gradings.add_sheet(Sheet(now(), options.adopt, grades))
     else:
         _regrade(options, directory, before)
     after = gradings.read()
@@ -114,6 +115,7 @@ def _export(options: argparse.Namespace, directory: RunDirectory) -> int:
 def _regrade(options: argparse.Namespace, directory: RunDirectory, before: Run) -> None:
     import asyncio
 
+    from ..experiment.public_text import redactor_for
     from ..experiment.regrade import Regrading, regrade
     from ..spec.question_files import read_questions
 
@@ -133,4 +135,6 @@ def _regrade(options: argparse.Namespace, directory: RunDirectory, before: Run) 
             print(f"Graded {done:,} of {pairs:,} pairs", end="\r" if done < pairs else "\n", file=sys.stderr)
 
     with _frozen(settings, before) as (_, frozen):
+        questions = [*before.manifest.questions, *(entry.question for entry in corrected)]
+        directory.redactor = redactor_for(settings, frozen, questions)
         asyncio.run(regrade(directory, wanted, frozen, progress))

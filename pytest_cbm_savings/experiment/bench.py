@@ -15,6 +15,7 @@ from ..cbm.preflight import Findings
 from ..concurrency import file_lock
 from ..machine import this_machine
 from ..records import Manifest, Sitting, now
+from ..redaction import Redactor
 from ..spec.settings import Settings
 from ..worktrees.frozen import PRIVATE_REPOSITORY, FrozenWorktrees
 from ..worktrees.origin import open_origin
@@ -26,6 +27,7 @@ from .judge import Judge
 from .manifest import make_manifest, with_graph_of
 from .plan import Plan
 from .providers import provider_for
+from .public_text import redactor_for
 
 if TYPE_CHECKING:
     from ..performance.measurement import Measurement
@@ -41,6 +43,7 @@ class Bench:
     graphs: GraphSupply
     agent: Agent
     judge: Judge | None
+    redactor: Redactor
     measurement: "Measurement | None" = None
 
     @classmethod
@@ -64,11 +67,12 @@ class Bench:
         provider = provider_for(settings, frozen, manifest.cbm.symbols)
         graphs = GraphSupply(provider, frozen, clerk.write_cold_index)
         cleanup.push_async_callback(graphs.close)
-        agent, judge = await agents_for(settings, plan, client, frozen, cleanup)
+        redactor = redactor_for(settings, frozen, plan.questions)
+        agent, judge = await agents_for(settings, plan, client, frozen, redactor, cleanup)
         own = make_manifest(settings, plan, manifest.repository, manifest.withheld, agent, judge)
         own = replace(with_graph_of(manifest, own), cbm=provider.info(Findings(), manifest.cbm.version))
-        refuse_changes(manifest, own, "An xdist worker cannot take part")
-        return cls(manifest, clerk, frozen, graphs, agent, judge)
+        refuse_changes(manifest, own, redactor, "An xdist worker cannot take part")
+        return cls(manifest, clerk, frozen, graphs, agent, judge, redactor)
 
 
 async def _repository(
@@ -88,9 +92,14 @@ async def _repository(
 
 
 async def agents_for(
-    settings: Settings, plan: Plan, client: Client, frozen: FrozenWorktrees, cleanup: AsyncExitStack
+    settings: Settings,
+    plan: Plan,
+    client: Client,
+    frozen: FrozenWorktrees,
+    redactor: Redactor,
+    cleanup: AsyncExitStack,
 ) -> tuple[Agent, Judge | None]:
     hook = ClientHook(client, plan.hooks["pytest_cbm_run_session"])
     agent = select_agent(settings, hook, frozen)
     cleanup.push_async_callback(agent.close)
-    return agent, await Judge.hire(settings, hook, frozen, cleanup)
+    return agent, await Judge.hire(settings, hook, frozen, redactor, cleanup)

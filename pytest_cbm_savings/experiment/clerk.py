@@ -19,7 +19,6 @@ from ..records import (
     SessionRecord,
     Sitting,
 )
-from ..redaction import Redactor
 from ..spec.settings import Settings
 from ..store.directory import RunDirectory
 from ..store.gradings import Gradings
@@ -66,16 +65,28 @@ class Clerk:
         self.stopped: str | None = None
         self._manifest = manifest
         self._donors = donors
-        self._redactor = Redactor()
         self._begun: set[str] = set()
         self._planned = {pair.key: pair for pair in manifest.pairs}
         self._halt: str | None = None
+        self._models: tuple[str, ...] = ()
         for key in self._planned if settings.resume else ():
             for pair in directory.attempts(manifest, *key):
                 self.meter.note(pair, earlier=True)
+                if pair.counted:
+                    self._models = self._models or pair.models
 
     def halt(self, reason: str) -> None:
-        self._halt = self._halt or reason
+        self._halt = self._halt or self.directory.redactor.text(reason)
+
+    @_in_turn
+    def admit_models(self, models: tuple[str, ...]) -> str | None:
+        """Why a pair that these answered cannot join the run's other pairs, if it cannot."""
+        self._models = self._models or models
+        if not models or models == self._models:
+            return None
+        problem = f"the model that answers changed from {', '.join(self._models)} to {', '.join(models)}"
+        self.halt(problem)
+        return problem
 
     @_in_turn
     def permit(self) -> None:
@@ -149,7 +160,7 @@ class Clerk:
 
     @_in_turn
     def write_preflight(self, run_id: str, calls: list[dict[str, Any]]) -> None:
-        self.directory.write_preflight(run_id, self._redactor.value(calls))
+        self.directory.write_preflight(run_id, calls)
 
     @_in_turn
     def write_cold_index(self, index: ColdIndex) -> None:

@@ -24,11 +24,22 @@ from ..records import (
     ToolSpec,
     Usage,
     excess_of,
+    known_part,
 )
 from ..store.transcript import Transcript
 
 RunTool = Callable[[str, dict[str, Any]], Awaitable[ToolResult]]
-_AT_THE_END = ("outcome", "detail", "answer", "usage", "graph_calls", "graph_errors", "models", "split")
+_AT_THE_END = (
+    "outcome",
+    "detail",
+    "answer",
+    "usage",
+    "graph_calls",
+    "graph_errors",
+    "models",
+    "split",
+    "partial_usage",
+)
 
 
 @dataclass(frozen=True)
@@ -110,23 +121,31 @@ async def conduct(
         raise
     finally:
         tally.ended = True
-        graph_calls = _graph_calls(tally, session) if equipment.mcp_server else 0
-        split = split_of(tally.steps, tally.usage.get("full_session", Usage()).total_tokens)
-        models = tuple(sorted(tally.models))
+        usage = {window: _measured(counts) for window, counts in tally.usage.items()}
+        total = usage.get("full_session", Usage()).total_tokens
+        requests = [step.usage for step in tally.steps]
+        began = requests or tally.tool_calls
         record = SessionRecord(
-            outcome,
-            answer,
-            detail,
-            dict(tally.usage),
-            graph_calls,
-            models,
-            split=split,
+            outcome=outcome,
+            answer=answer,
+            detail=detail,
+            usage=usage,
+            graph_calls=_graph_calls(tally, session) if equipment.mcp_server else 0,
+            models=tuple(sorted(tally.models)),
+            split=split_of(tally.steps, total),
             graph_errors=tally.graph_errors,
+            partial_usage=known_part(requests) if began and total is None else None,
         )
         # From this line on, a kill loses nothing of the session.
         stored = msgspec.to_builtins(record)
         transcript.add("end", {name: stored[name] for name in _AT_THE_END}, last=True)
         keep(record)
+
+
+def _measured(usage: Usage) -> Usage:
+    if usage.is_placeholder:
+        return Usage(tool_calls=usage.tool_calls or None, wall_time_ms=usage.wall_time_ms)
+    return usage
 
 
 def _refuse_overspending(tally: Tally, budget: Budget) -> None:

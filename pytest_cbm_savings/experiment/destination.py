@@ -8,8 +8,10 @@ from ..analysis.controls import plan_controls, strict_controls, worded
 from ..analysis.performance import performance_of
 from ..errors import InputError
 from ..records import Manifest
+from ..redaction import Redactor
 from ..spec.settings import Settings
 from ..store.directory import RunDirectory
+from ..store.gradings import Gradings
 from ..worktrees.origin import Origin
 
 
@@ -37,10 +39,12 @@ def reopen(path: Path, cleanup: AsyncExitStack) -> tuple[RunDirectory, Manifest 
     directory = RunDirectory(path)
     cleanup.enter_context(directory.in_use())
     directory.furnish()
-    return directory, directory.read_manifest() if directory.has_manifest else None
+    # All of it is read now, so that a damaged record is found before anything more is paid for.
+    return directory, Gradings(directory).read_all().manifest if directory.has_manifest else None
 
 
-def refuse_changes(earlier: Manifest, now: Manifest, what: str) -> None:
+def refuse_changes(earlier: Manifest, now: Manifest, redactor: Redactor, what: str) -> None:
+    earlier, now = redactor.record((earlier, now))
     if changed := [*strict_controls(earlier, now), *plan_controls(earlier, now)]:
         raise InputError.listing(
             [f"{what}, since these controls differ from the run's:", *map(worded, changed)]

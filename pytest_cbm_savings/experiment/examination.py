@@ -19,6 +19,7 @@ from ..errors import InfrastructureError, InputError
 from ..options import WITHOUT_CONFIGURATION, as_arguments
 from ..posix import termination_as_interrupt
 from ..records import DIMENSIONS
+from ..redaction import Redactor
 from ..spec.ground_truth import ground_truth_problems
 from ..spec.settings import Settings
 from ..store.files import read_record
@@ -109,7 +110,7 @@ class _Examination:
                 cleanup.push_async_callback(agent.close)
                 ok(await _reached(agent))
             with self._check("judge") as ok:
-                if judge := await Judge.hire(settings, hook, frozen, cleanup):
+                if judge := await Judge.hire(settings, hook, frozen, Redactor(), cleanup):
                     ok(await _reached(judge.agent))
 
 
@@ -178,4 +179,5 @@ async def _reached(agent: Agent) -> str:
     note = (
         await agent.model.check() if isinstance(agent, LoopAgent) else "Only a session can prove its login."
     )
-    return f"{agent.info.spec} ({agent.info.client}). {note}"
+    pays = f" It is paid for by {agent.info.credential}." if agent.info.credential else ""
+    return f"{agent.info.spec} ({agent.info.client}).{pays} {note}"

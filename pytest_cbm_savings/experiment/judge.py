@@ -29,20 +29,23 @@ SPARE_SESSIONS = 2
 
 
 class Judge:
-    def __init__(self, agent: Agent, budget: Budget, frozen: FrozenWorktrees) -> None:
+    def __init__(self, agent: Agent, budget: Budget, frozen: FrozenWorktrees, redactor: Redactor) -> None:
         self.agent = agent
         self._budget = budget
         self._frozen = frozen
-        self._redactor = Redactor()
+        self._redactor = redactor
         self._view = lru_cache(maxsize=1)(partial(View, files=frozen.source.files))
-        self.info = JudgeInfo(
-            replace(agent.info, request_options=self._redactor.value(agent.info.request_options)),
-            f"{judge_prompt.SYSTEM_PROMPT}\n\n{agent.baseline.instructions}",
-        )
+        self.info = JudgeInfo(agent.info, f"{judge_prompt.SYSTEM_PROMPT}\n\n{agent.baseline.instructions}")
+        self.stored_agent = redactor.record(agent.info)
 
     @classmethod
     async def hire(
-        cls, settings: Settings, hook: ClientHook, frozen: FrozenWorktrees, cleanup: AsyncExitStack
+        cls,
+        settings: Settings,
+        hook: ClientHook,
+        frozen: FrozenWorktrees,
+        redactor: Redactor,
+        cleanup: AsyncExitStack,
     ) -> Self | None:
         """It gets its own worktree, so that it can neither disturb a session nor change what one sees."""
         if settings.judge in (None, "none"):
@@ -64,7 +67,7 @@ class Judge:
             raise InputError(f"The judge cannot run. {error}") from error
         cleanup.push_async_callback(agent.close)
         await apart.checked("baseline")
-        return cls(agent, budget, apart)
+        return cls(agent, budget, apart, redactor)
 
     def case(self, question: Question, pair: Pair, blinder: Blinder) -> "Case":
         answered = {c: s.answer for c, s in sorted(pair.sessions.items()) if s.outcome == "answered"}
@@ -92,14 +95,14 @@ class Judge:
         try:
             await conduct(self.agent, brief, equipment, Transcript(write, self._redactor), records.append)
             if records[0].outcome == "answered":
-                found = replace(found, unread=self._redactor.text(records[0].answer))
+                found = replace(found, unread=records[0].answer)
             else:
-                found = replace(found, void=self._redactor.text(records[0].detail or "its reply is empty"))
+                found = replace(found, void=records[0].detail or "its reply is empty")
             if fault := await self._frozen.fault(slot):
                 raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
             found = await asyncio.to_thread(self.read, found, texts)
         except InfrastructureError as error:
-            found = replace(found, void=self._redactor.text(f"{error.kind}: {error}")[:2000], unread=None)
+            found = replace(found, void=self._redactor.excerpt(f"{error.kind}: {error}"), unread=None)
             raise
         finally:
             for record in records:
@@ -132,7 +135,7 @@ class Case:
         self._question = question
         self._pair = pair
         self._answers = answers
-        agent = judge.info.agent
+        agent = judge.stored_agent
         seen = judge_prompt.message(question, list(answers.values()))
         who = [agent.name, agent.model, agent.request_options, judge.info.system_prompt]
         self.judgement = Judgement(hashlib.sha256(ascii([who, seen]).encode()).hexdigest())

@@ -18,7 +18,6 @@ from ..records import (
     RepositoryInfo,
     now,
 )
-from ..redaction import Redactor
 from ..spec.settings import Settings
 from ..store.directory import FORMAT_VERSION
 from .judge import Judge
@@ -50,7 +49,7 @@ def make_manifest(
         repository=repository,
         machine=this_machine(),
         cbm=CbmInfo("", False, "", "", {}, (), (), 0),
-        agent=replace(agent.info, request_options=Redactor().value(agent.info.request_options)),
+        agent=agent.info,
         system_prompt=settings.system_prompt,
         orientation=settings.orientation,
         budget=settings.budget,

@@ -1,7 +1,7 @@
 """Grades a pair. A grade comes from the hook, else from the judge if there is one, else from `expect`."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Protocol
@@ -38,21 +38,27 @@ class Writer(Protocol):
 
 
 class Marker:
-    def __init__(self, manifest: Manifest, source: Source, judge: Judge | None, writer: Writer) -> None:
+    """It grades questions and answers as they are stored, so a grade is the same whenever it is given."""
+
+    def __init__(
+        self, manifest: Manifest, source: Source, judge: Judge | None, writer: Writer, redactor: Redactor
+    ) -> None:
         self._seed = manifest.seed
         self._source = source
         self._judge = judge
         self._writer = writer
         self._grader = Grader(source, manifest.repository.name)
         self._blinder = Blinder.of(manifest, source)
-        self._redact = Redactor().text
+        self._redactor = redactor
 
     async def by_rule(
-        self, pair: Pair, question: Question, answers: Mapping[Condition, str], hook: GradeHook | None = None
+        self, pair: Pair, question: Question, conditions: Iterable[Condition], hook: GradeHook | None = None
     ) -> Pair:
         """Grades these answers without spending. Those that are left to the judge stay ungraded."""
-        for condition, answer in answers.items():
+        pair, question = self._redactor.record((pair, question))
+        for condition in conditions:
             session = pair.sessions[condition]
+            answer = session.answer
             if session.outcome != "answered":
                 grade = Grade("FAIL", session.detail or session.outcome.replace("_", " "))
                 pair = self._graded(pair, condition, grade, "expect")
@@ -64,7 +70,7 @@ class Marker:
                     chosen = None if result is None else as_grade(result)
                 except Exception as error:
                     chosen = Grade("ungraded", f"pytest_cbm_grade failed: {describe(error)}")
-                    pair = replace(pair, grader_error=self._redact(chosen.reason))
+                    pair = replace(pair, grader_error=chosen.reason)
             if chosen:
                 pair = self._graded(pair, condition, chosen, "hook")
             elif self._judge:
@@ -74,7 +80,6 @@ class Marker:
         return pair
 
     def _graded(self, pair: Pair, condition: Condition, grade: Grade, by: GradedBy) -> Pair:
-        grade = replace(grade, reason=self._redact(grade.reason))
         session = replace(pair.sessions[condition], grade=grade, graded_by=by)
         return replace(pair, sessions=pair.sessions | {condition: session})
 
@@ -84,6 +89,7 @@ class Marker:
         if not (self._judge and left and pair.counted):
             self._writer.write_pair(pair)
             return pair
+        pair, question = self._redactor.record((pair, question))
         case = await asyncio.to_thread(self._judge.case, question, pair, self._blinder)
         case.judgement = next((found for found in earlier if found.key == case.judgement.key), case.judgement)
 
@@ -108,6 +114,6 @@ class Marker:
                 self._writer.halt(f"the judge cannot go on: {error.stop_reason}")
             cause = f"{error.kind}: {error}" if isinstance(error, InfrastructureError) else describe(error)
             advice = "The answers are kept, and `cbm-savings grade` can judge them."
-            pair = replace(pair, grader_error=self._redact(f"The judge failed. {cause[:2000]} {advice}"))
+            pair = replace(pair, grader_error=f"The judge failed. {self._redactor.excerpt(cause)} {advice}")
             store()
         return pair

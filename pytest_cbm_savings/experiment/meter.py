@@ -3,13 +3,20 @@
 from dataclasses import dataclass
 
 from ..errors import ApiFailure
-from ..records import Manifest, Pair, PairKey
+from ..records import JudgePass, Manifest, Outcome, Pair, PairKey, SessionRecord
 from ..spec.settings import Settings
 
 # Past this, the provider is down or refuses everything, and each further pair would only waste its start.
 MAX_FAILURES_IN_A_ROW = 10
+# A model that makes no call in this many pairs cannot use tools, or its server drops them.
+MAX_PAIRS_WITHOUT_A_CALL = 5
 # Scores are summed in millionths, which is exact.
 _ONE = 10**6
+
+
+def _as_session(attempt: JudgePass) -> SessionRecord:
+    outcome: Outcome = "failed" if attempt.void else "answered"
+    return SessionRecord(outcome, usage={"full_session": attempt.usage}, models=attempt.models)
 
 
 @dataclass(frozen=True)
@@ -37,16 +44,23 @@ class Meter:
         self._graded: set[PairKey] = set()
         self._graph_points = self._points_lost = 0
         self._failing: set[PairKey] = set()
+        self._measured: set[PairKey] = set()
+        self._called = False
 
     def note(self, pair: Pair, *, earlier: bool = False) -> None:
         """Take in the latest state of one attempt."""
         self._note_spending(pair)
         key = pair.key
+        self._called |= any(
+            s.full_session.tool_calls != 0 and not s.never_began for s in pair.sessions.values()
+        )
         if earlier:
             if pair.settled:
                 self._earlier.add(key)
         elif pair.finished and (pair.grader_error or not pair.awaits_judge):
             self._done.add(key)
+            if not pair.excluded:
+                self._measured.add(key)
             failed = (
                 pair.excluded.kind == ApiFailure.kind
                 if pair.excluded
@@ -61,12 +75,13 @@ class Meter:
                 self._points_lost += round((baseline - graph) * _ONE)
 
     def _note_spending(self, pair: Pair) -> None:
-        own = [session for session in pair.sessions.values() if not session.first_in]
-        uses = [(s.full_session, s.outcome == "answered") for s in own]
-        uses += [(p.usage, p.void is None) for p in (pair.judgement.passes if pair.judgement else ())]
-        self._uncounted |= any(whole and usage.total_tokens is None for usage, whole in uses)
-        self._unpriced |= any(whole and usage.cost_usd is None for usage, whole in uses)
-        tokens, cost = sum(u.total_tokens or 0 for u, _ in uses), sum(u.cost_usd or 0 for u, _ in uses)
+        sessions = [session for session in pair.sessions.values() if not session.first_in]
+        sessions += map(_as_session, pair.judgement.passes if pair.judgement else ())
+        begun = [session for session in sessions if not session.never_began]
+        self._uncounted |= any(session.full_session.total_tokens is None for session in begun)
+        self._unpriced |= any(session.full_session.cost_usd is None for session in begun)
+        tokens = sum(session.least_usage.total_tokens or 0 for session in begun)
+        cost = sum(session.least_usage.cost_usd or 0 for session in begun)
         before = self._spent.get(pair.run_id, (0, 0))
         self._spent[pair.run_id] = (tokens, cost)
         self._tokens += tokens - before[0]
@@ -89,6 +104,11 @@ class Meter:
                 return f"it reached {name} = {cap:.15g}"
         if len(self._failing) >= MAX_FAILURES_IN_A_ROW:
             return f"{MAX_FAILURES_IN_A_ROW} pairs in a row ended in a failure of the API or the judge"
+        if not self._called and len(self._measured) >= MAX_PAIRS_WITHOUT_A_CALL:
+            return (
+                f"the first {MAX_PAIRS_WITHOUT_A_CALL} pairs made no tool call on either side. "
+                "Choose a model, and a server, that can call tools"
+            )
         return self._lost_gate() if settings.stop_early else None
 
     def _lost_gate(self) -> str | None:

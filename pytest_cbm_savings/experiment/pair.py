@@ -1,6 +1,6 @@
 """Runs one pair: each condition between two worktree checks, then the grading."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -10,7 +10,6 @@ from ..agents.files.view import View
 from ..cbm.rival import rooted
 from ..errors import Denied, Halted, InfrastructureError, IsolationBreach, describe
 from ..records import Condition, Exclusion, Judgement, Pair, PairKey, Question, SessionRecord, ToolResult
-from ..redaction import Redactor
 from ..store.transcript import Transcript
 from ..worktrees.frozen import Slot
 from .bench import Bench
@@ -22,8 +21,7 @@ from .plan import GradeHook
 class PairRunner:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
-        self.redactor = Redactor()
-        self.marker = Marker(bench.manifest, bench.frozen.source, bench.judge, bench.clerk)
+        self.marker = Marker(bench.manifest, bench.frozen.source, bench.judge, bench.clerk, bench.redactor)
         self._questions = {question.id: question for question in bench.manifest.questions}
         # Only the current worktrees' views are kept, since each holds a cache.
         self.view = lru_cache(maxsize=2)(partial(View, files=bench.frozen.source.files))
@@ -31,7 +29,9 @@ class PairRunner:
     async def run(self, key: PairKey, grade_hook: GradeHook | None) -> Pair:
         """Only what the pair lacks is run, so asking again, as rerun plugins do, repeats nothing."""
         pair = self.bench.clerk.open_pair(key)
-        return pair if pair.settled else await _Attempt(self, pair, self._questions[key[0]], grade_hook).run()
+        if not pair.settled:
+            pair = await _Attempt(self, pair, self._questions[key[0]], grade_hook).run()
+        return self.bench.redactor.record(pair)
 
 
 class _Attempt:
@@ -41,12 +41,10 @@ class _Attempt:
         self._runner = runner
         self._bench = runner.bench
         self._clerk = runner.bench.clerk
-        self._redact: Callable[[str], str] = runner.redactor.text
+        self._redactor = runner.bench.redactor
         self._pair = pair
         self._question = question
         self._grade_hook = grade_hook
-        # As they were given. What is stored has keys taken out.
-        self._answers: dict[Condition, str] = {}
 
     async def run(self) -> Pair:
         running: Condition | None = None
@@ -58,19 +56,16 @@ class _Attempt:
             running = None
             self._require_one_model()
             pair = replace(self._pair, grader_error=None)
-            ungraded = (
-                side for side, session in pair.sessions.items() if session.grade.verdict == "ungraded"
-            )
-            answers = {side: self._answers.get(side, pair.sessions[side].answer) for side in ungraded}
-            self._pair = await marker.by_rule(pair, self._question, answers, self._grade_hook)
+            ungraded = [side for side, found in pair.sessions.items() if found.grade.verdict == "ungraded"]
+            self._pair = await marker.by_rule(pair, self._question, ungraded, self._grade_hook)
         except Halted:
             raise
         except InfrastructureError as error:
             if isinstance(error, Denied):
                 self._clerk.halt(error.stop_reason)
-            excluded = Exclusion(error.kind, self._redact(str(error))[:2000], running)
+            excluded = Exclusion(error.kind, self._redactor.excerpt(str(error)), running)
         except Exception as error:
-            excluded = Exclusion(InfrastructureError.kind, self._redact(describe(error))[:2000], running)
+            excluded = Exclusion(InfrastructureError.kind, self._redactor.excerpt(describe(error)), running)
         return await marker.by_judge(replace(self._pair, excluded=excluded), self._question, self._judged())
 
     def _judged(self) -> list[Judgement]:
@@ -119,7 +114,7 @@ class _Attempt:
 
     async def _session(self, slot: Slot, equipment: Equipment) -> None:
         write = partial(self._clerk.write_line, self._pair.run_id, slot.condition)
-        transcript = Transcript(write, self._runner.redactor)
+        transcript = Transcript(write, self._redactor)
         manifest = self._bench.manifest
         own = manifest.conditions[slot.condition]
         brief = Brief(
@@ -136,10 +131,7 @@ class _Attempt:
             raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
 
     def _keep(self, condition: Condition, session: SessionRecord) -> None:
-        self._answers[condition] = session.answer
-        session = replace(
-            session, answer=self._redact(session.answer), detail=self._redact(session.detail)[:2000]
-        )
+        session = replace(session, detail=self._redactor.excerpt(session.detail))
         self._pair = replace(self._pair, sessions=self._pair.sessions | {condition: session})
         self._clerk.write_pair(self._pair)
 
@@ -149,3 +141,5 @@ class _Attempt:
             raise IsolationBreach(
                 f"graph was answered by {', '.join(graph)}, but baseline by {', '.join(baseline)}"
             )
+        if problem := self._clerk.admit_models(self._pair.models):
+            raise IsolationBreach(problem)

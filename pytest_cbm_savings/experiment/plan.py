@@ -34,3 +34,7 @@ class Plan:
     hooks: dict[str, tuple[str, ...]]
     # The pairs that were deselected, or that belong to other shards.
     elsewhere: tuple[PairKey, ...] = ()
+
+    @property
+    def questions(self) -> list[Question]:
+        return [entry.question for entry in self.declared]

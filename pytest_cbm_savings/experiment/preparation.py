@@ -23,6 +23,7 @@ from .graph import GraphSupply
 from .manifest import make_manifest, with_graph_of
 from .plan import Invocation, Plan
 from .providers import Cbm, Provider, provider_for
+from .public_text import redactor_for
 from .reuse import Donors
 from .set_up import graph_condition, refuse_unsuitable
 
@@ -54,19 +55,21 @@ async def prepare(
         from ..performance.measurement import Measurement
 
         measurement = Measurement(settings, provider.binary, frozen, provider.symbols)
-    agent, judge = await agents_for(settings, plan, client, frozen, cleanup)
+    redactor = redactor_for(settings, frozen, plan.questions)
+    agent, judge = await agents_for(settings, plan, client, frozen, redactor, cleanup)
     manifest = make_manifest(settings, plan, origin.info, frozen.withheld, agent, judge)
     manifest = replace(manifest, command=invocation.command, started_in=invocation.directory)
     cannot_resume = f"{settings.resume} cannot be resumed"
     if directory and earlier:
-        refuse_changes(earlier, with_graph_of(earlier, manifest), cannot_resume)
+        refuse_changes(earlier, with_graph_of(earlier, manifest), redactor, cannot_resume)
         refuse_waste(directory, earlier, settings)
-    donors = Donors(settings.reuse_baseline, manifest)
+    donors = Donors(settings.reuse_baseline, redactor.record(manifest))
     await freeze(frozen)
 
     if not directory:
         directory = create_directory(settings, origin)
         cleanup.enter_context(directory.in_use())
+    directory.redactor = redactor
     cleanup.enter_context(directory.reserving())
     indexes: list[ColdIndex] = []
     graphs = GraphSupply(provider, frozen, indexes.append)
@@ -87,9 +90,10 @@ async def prepare(
             f"The raw outputs are in {directory.path / 'indexes'}"
         ) from error
     if earlier:
-        refuse_changes(earlier, manifest, cannot_resume)
+        refuse_changes(earlier, manifest, redactor, cannot_resume)
         directory.write_sitting(Sitting(manifest.created, manifest.machine, resumed=True))
-    clerk = Clerk(directory, earlier or manifest, settings, donors)
+        manifest = replace(manifest, id=earlier.id, created=earlier.created)
+    clerk = Clerk(directory, manifest, settings, donors)
     graphs.keep, frozen.on_replacement = clerk.write_cold_index, clerk.write_replacement
     for index in indexes:
         clerk.write_cold_index(index)
@@ -97,7 +101,7 @@ async def prepare(
         clerk.write_replacement(replacement)
     directory.begin(None if earlier else manifest)
     measured = (directory.path / "performance.json").exists()
-    return Bench(earlier or manifest, clerk, frozen, graphs, agent, judge, None if measured else measurement)
+    return Bench(manifest, clerk, frozen, graphs, agent, judge, redactor, None if measured else measurement)
 
 
 def hopeless(settings: Settings, plan: Plan) -> Iterator[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ..agents.selection import ClientHook
 from ..errors import InputError
 from ..records import Grade, Grading, Pair, Question, Run, SessionRecord, now
+from ..redaction import Redactor
 from ..spec.ground_truth import expectation_problems
 from ..spec.questions import Declared, duplicate_ids
 from ..spec.settings import Settings
@@ -42,14 +43,17 @@ class _Writer:
         """Any failure ends a grading."""
 
 
-def _corrected(run: Run, corrected: Sequence[Declared], frozen: FrozenWorktrees) -> dict[str, Question]:
+def _corrected(
+    run: Run, corrected: Sequence[Declared], frozen: FrozenWorktrees, redactor: Redactor
+) -> dict[str, Question]:
     questions = {question.id: question for question in run.manifest.questions}
     known = [entry for entry in corrected if entry.question.id in questions]
     if corrected and not known:
         raise InputError(f"{corrected[0].location.file}: none of these questions has an id of this run.")
     problems = [*duplicate_ids(corrected), *expectation_problems(known, frozen)]
     for entry in known:
-        if entry.question.question.split() != questions[entry.question.id].question.split():
+        text, asked = redactor.record((entry.question.question, questions[entry.question.id].question))
+        if text.split() != asked.split():
             problems.append(
                 f"{entry.location.of('question')}: {entry.question.id} is not the question that the agent "
                 "was asked. Only what is expected can be corrected."
@@ -63,7 +67,7 @@ async def regrade(
     directory: RunDirectory, wanted: Regrading, frozen: FrozenWorktrees, progress: Callable[[int, int], None]
 ) -> None:
     gradings, first = Gradings(directory), directory.read()
-    questions = _corrected(gradings.read(), wanted.corrected, frozen)
+    questions = _corrected(gradings.read(), wanted.corrected, frozen, directory.redactor)
     hooked = wanted.keep_hook and first.manifest.grader.startswith(_HOOK)
     hooks = [first.manifest.grader.removeprefix(_HOOK).rpartition(", else ")[0]] * hooked
     sessions = (s for pair in first.pairs if pair.grader_error for s in pair.sessions.values())
@@ -73,7 +77,9 @@ async def regrade(
             "or replace all of its grades with --no-hook."
         )
     async with AsyncExitStack() as cleanup:
-        judge = await Judge.hire(wanted.settings, ClientHook(lambda _: None, ()), frozen, cleanup)
+        judge = await Judge.hire(
+            wanted.settings, ClientHook(lambda _: None, ()), frozen, directory.redactor, cleanup
+        )
         earlier = gradings.judgements(after=gradings.last_finished if wanted.afresh else -1)
         grading = Grading(
             now(),
@@ -83,7 +89,7 @@ async def regrade(
             basis_of(first),
         )
         target = gradings.begin()
-        marker = Marker(first.manifest, frozen.source, judge, _Writer(target))
+        marker = Marker(first.manifest, frozen.source, judge, _Writer(target), directory.redactor)
         pairs = [pair for pair in first.pairs if not pair.excluded]
         waiting, done, failures = iter(pairs), list[str](), list[str]()
 
@@ -112,5 +118,5 @@ async def _by_rule(marker: Marker, pair: Pair, question: Question, hooked: bool)
     if not question.applies:
         grade = Grade("not_applicable", "it is declared so")
         return replace(pair, sessions={c: replace(s, grade=grade) for c, s in pair.sessions.items()})
-    answers = {condition: s.answer for condition, s in pair.sessions.items() if not from_hook(s)}
-    return await marker.by_rule(pair, question, answers)
+    conditions = [condition for condition, session in pair.sessions.items() if not from_hook(session)]
+    return await marker.by_rule(pair, question, conditions)

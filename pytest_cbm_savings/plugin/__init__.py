@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from .. import QUESTION_SUFFIXES
+from .. import is_question_file
 from ..options import OPTIONS, argparse_keywords, find_pyproject
 
 # The names under which these objects are registered while measuring.
@@ -63,7 +63,7 @@ def _start_of_search(config: pytest.Config) -> Path:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if not file_path.name.lower().endswith(QUESTION_SUFFIXES):
+    if not is_question_file(file_path.name):
         return None
     from .files import QuestionFile
 

@@ -23,7 +23,7 @@ from ..report import markdown, terminal
 from ..report.advice import what_next
 from ..report.outputs import write_outputs
 from ..report.parts import section
-from ..report.progress import progress_line
+from ..report.progress import opening_lines, progress_line
 from ..report.view import view_of
 from ..spec.settings import Settings
 from ..store.files import to_json
@@ -84,6 +84,8 @@ class Controller:
             raise InputError.listing(plan.problems)
         with long_lived():
             bench = self.scheduler.open(partial(self._prepare, plan, client_hook(self._config)))
+        for line in opening_lines(bench.manifest):
+            self._say(bench.redactor.text(line))
         # Before any agent session, so that neither slows the other.
         if bench.measurement:
             self.scheduler.run(bench.measurement.run(bench.clerk.directory.path, self._say))
@@ -206,7 +208,8 @@ class Controller:
         shown = min(str(path), os.path.relpath(path, self._config.invocation_params.dir), key=len)
         terminalreporter.section("CBM savings")
         view = view_of(self._summary)
-        advice = section("What next", what_next(self._summary, self.bench.manifest.command, shown))
+        command = self.bench.redactor.record(self.bench.manifest.command)
+        advice = section("What next", what_next(self._summary, command, shown))
         for line in terminal.render(replace(view, sections=[*view.sections, *advice]), shown):
             terminalreporter.line(line)
         for failure in self._failures.values():

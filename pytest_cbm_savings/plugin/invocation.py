@@ -9,7 +9,6 @@ import pytest
 
 from ..experiment.plan import Invocation
 from ..options import OPTIONS, as_arguments
-from ..redaction import Redactor
 from ..worktrees.origin import Origin
 
 _OF_THIS_RUN_ALONE = ("sha", "out", "resume")
@@ -24,7 +23,7 @@ def invocation_of(config: pytest.Config, options: Mapping[str, Any], origin: Ori
     words = ["pytest", *others, *as_arguments({"sha": origin.info.sha} | ours)]
     cwd = config.invocation_params.dir.resolve()
     directory = str(cwd.relative_to(origin.root)) if cwd.is_relative_to(origin.root) else "."
-    return Invocation(tuple(map(Redactor().text, words)), directory)
+    return Invocation(tuple(words), directory)
 
 
 def _foreign(arguments: list[str]) -> Iterator[str]:

@@ -13,6 +13,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from ..errors import Halted, InfrastructureError, describe
+from ..redaction import Redactor
 
 
 @cache
@@ -48,6 +49,8 @@ class Link:
     def __init__(self, channel: Any) -> None:
         self._channel = channel
         self._turn = threading.Lock()
+        # The controller does not know the keys of another machine.
+        self.redactor = Redactor([])
 
     def to(self, kind: type) -> Any:
         """What stands for the controller's object of this class."""
@@ -56,7 +59,7 @@ class Link:
     def _call(self, kind: type, method: str, *arguments: object) -> Any:
         with self._turn:
             try:
-                self._channel.send(_message(kind.__name__, method, arguments))
+                self._channel.send(_message(kind.__name__, method, self.redactor.record(arguments)))
                 outcome, value = json.loads(self._channel.receive())
             except (EOFError, OSError) as error:
                 raise Halted("xdist's controller has gone") from error

@@ -47,6 +47,7 @@ class Worker:
         self._config = config
         self._settings = settings
         self._planner = planner
+        self._link = link
         self._dispatcher: Dispatcher = link.to(Dispatcher)
         self._clerk: Clerk = link.to(Clerk)
         self._bench: Bench | str | None = None
@@ -71,10 +72,12 @@ class Worker:
         )
         try:
             with long_lived():
-                return self.scheduler.open(join)
+                bench = self.scheduler.open(join)
         except (InputError, InfrastructureError) as error:
             self._clerk.halt("an xdist worker could not take part")
             return Redactor().text(str(error))
+        self._link.redactor = bench.redactor
+        return bench
 
     def show_progress(self) -> None:
         with suppress(Halted):

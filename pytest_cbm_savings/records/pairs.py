@@ -6,7 +6,7 @@ from .judgements import Judgement
 from .performance import IndexClass
 from .questions import UNGRADED, Grade
 from .terms import Condition, GradedBy, Outcome, PairKey, Window
-from .usage import Split, Usage
+from .usage import Split, Usage, known_part
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class SessionRecord:
     # Set if an earlier attempt paid for it. It is `reused` if that was in another run.
     first_in: Provenance | None = None
     reused: bool = False
+    # What its requests are known to have used, if there were any and `full_session` has no total.
+    partial_usage: Usage | None = None
 
     @property
     def score(self) -> float | None:
@@ -46,6 +48,18 @@ class SessionRecord:
     def full_session(self) -> Usage:
         """All N/A if the session did not report it."""
         return self.usage.get("full_session", Usage())
+
+    @property
+    def least_usage(self) -> Usage:
+        """What it is known to have used."""
+        return self.partial_usage or known_part([self.full_session])
+
+    @property
+    def never_began(self) -> bool:
+        """Whether it ended before any reply, so that its lack of counts hides nothing."""
+        whole = self.full_session
+        active = self.partial_usage or whole.total_tokens or whole.tool_calls or self.models
+        return self.outcome in ("failed", "context_overflow") and not active
 
     @property
     def used_graph(self) -> bool:
@@ -95,6 +109,11 @@ class Pair:
     @property
     def baseline(self) -> SessionRecord:
         return self.sessions["baseline"]
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """Those that answered, as far as the sessions show it."""
+        return tuple(sorted({name for session in self.sessions.values() for name in session.models}))
 
     @property
     def finished(self) -> bool:

@@ -88,7 +88,7 @@ class Run:
     second_opinions: tuple[SecondOpinion, ...] = ()
     performance: Performance | None = None
     sittings: tuple[Sitting, ...] = ()
-    # Why combined shards are not the whole run.
+    # Why combined shards, or a usage CSV, are not the whole run.
     gap: str | None = None
 
     @property

@@ -31,3 +31,5 @@ RUN_FORMAT = "pytest-cbm-savings run"
 AGGREGATIONS = {"totals": "ratio of totals", "median": "median of pair ratios"}
 # The format of a manifest that stands in for the one that a usage CSV lacks.
 CSV_FORMAT = "usage CSV"
+# The words by which a record is read, which redaction must leave whole.
+FIXED_NAMES = (*CONDITIONS, *WINDOWS, *VERDICTS, *DIMENSIONS, *get_args(Outcome), RUN_FORMAT)

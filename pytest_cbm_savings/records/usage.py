@@ -1,6 +1,6 @@
 """What a session used."""
 
-import math
+import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Self, TypeVar
@@ -8,6 +8,8 @@ from typing import Self, TypeVar
 from .terms import Condition, Window
 
 Number = TypeVar("Number", int, float)
+# Far above any real count, and low enough that sums of them stay exact as floats.
+MAX_COUNT = 10**15
 
 
 def total_of(counts: Iterable[Number | None]) -> Number | None:
@@ -38,12 +40,17 @@ class Usage:
         parts = total_of([self.input_tokens, self.output_tokens])
         return self if parts is None else replace(self, total_tokens=parts)
 
+    @property
+    def is_placeholder(self) -> bool:
+        """No request is free, so a total of 0 tokens stands for a count that was never taken."""
+        return self.total_tokens == 0
+
 
 def contradiction_in(usage: Usage) -> str | None:
     for name, count in vars(usage).items():
         kinds, what = ((int, float), "number") if name.endswith("_usd") else ((int,), "whole number")
-        if count is not None and not (type(count) in kinds and 0 <= count < math.inf):
-            return f"{name} must be a {what} from 0 up, or None, not {count!r}"
+        if count is not None and not (type(count) in kinds and 0 <= count < MAX_COUNT):
+            return f"{name} must be a {what} from 0 up, or None, not {reprlib.repr(count)}"
     parts = [count for count in (usage.input_tokens, usage.output_tokens) if count is not None]
     total = usage.total_tokens
     if total is not None and (sum(parts) > total or (len(parts) == 2 and sum(parts) != total)):
@@ -66,6 +73,19 @@ def excess_of(answering: Usage, whole: Usage) -> str | None:
 
 def added_up(parts: Sequence[Usage]) -> Usage:
     return Usage(*(total_of(getattr(part, f.name) for part in parts) for f in fields(Usage)))
+
+
+def known_part(parts: Sequence[Usage]) -> Usage:
+    """The least that these can have used, where some lack their counts."""
+
+    def least_tokens(part: Usage) -> int:
+        return part.total_tokens or (part.input_tokens or 0) + (part.output_tokens or 0)
+
+    return Usage(
+        total_tokens=sum(map(least_tokens, parts)),
+        cost_usd=sum(part.cost_usd or 0.0 for part in parts),
+        uncached_cost_usd=sum(part.uncached_cost_usd or 0.0 for part in parts),
+    )
 
 
 @dataclass(frozen=True)

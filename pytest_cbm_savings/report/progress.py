@@ -1,8 +1,25 @@
-"""The line that shows how far a run is."""
+"""What a run says as it begins, and as it goes on."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 
+from ..analysis.scope import expecting_left_out
+from ..errors import some
+from ..records import Manifest
 from .parts import dollars, figure
+
+
+def opening_lines(manifest: Manifest) -> Iterator[str]:
+    """What the user should know before anything is spent."""
+    if manifest.agent.credential:
+        yield f"CBM savings: {manifest.agent.spec} is paid for by {manifest.agent.credential}."
+    if manifest.judge and manifest.judge.agent.credential:
+        yield f"CBM savings: the judge is paid for by {manifest.judge.agent.credential}."
+    if questions := expecting_left_out(manifest):
+        yield (
+            f"CBM savings: CBM left {some(manifest.cbm.left_out)} out of its graph, "
+            f"and these questions expect a file there: {some(questions)}."
+        )
 
 
 def progress_line(

@@ -51,6 +51,9 @@ def savings(summary: Summary, window: Window) -> Iterator[Part]:
     if idle := found.pairs - found.with_graph_calls.pairs:
         yield f"{plural(idle, 'pair')} made no graph call that succeeded."
         yield _totals("graph was called", found.with_graph_calls, summary)
+    if window == "full_session" and summary.charged:
+        yield "A saving must also hold with each condition charged for its own failed and repeated attempts."
+        yield _totals("with those attempts", summary.charged, summary)
     if not found.pairs:
         return
     if 0 < found.both_passed.pairs < found.pairs:

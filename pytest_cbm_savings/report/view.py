@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ..analysis.intervals import MIN_QUESTIONS
 from ..analysis.scope import Scope
 from ..analysis.summary import Summary
+from ..errors import some
 from ..records import CONDITIONS
 from .breakdown import breakdown
 from .parts import (
@@ -77,6 +78,8 @@ def _lead(summary: Summary) -> Iterator[str]:
     )
     if failed and 2 * failed >= calls:
         yield f"GRAPH ERRORS: {failed:,} of {plural(calls, 'call')} to the graph failed."
+    if scope.questions_on_left_out:
+        yield f"NOT INDEXED: CBM left out source that these expect: {some(scope.questions_on_left_out)}."
     if dominant := dominance(tokens, "tokens"):
         yield f"ONE QUESTION DOMINATES. {dominant}"
     if summary.judge and summary.judge.flagged:
@@ -152,7 +155,8 @@ def _set_up(scope: Scope) -> Iterator[str]:
     if scope.prices:
         yield f"Cost: in US dollars, from {scope.prices}. A subscription is not billed this way."
     server = "the stand-in" if scope.stand_in else "CBM"
-    skipped = f" It could not index {plural(scope.skipped_files, 'file')}." * bool(scope.skipped_files)
+    names = f": {some(scope.left_out, 10)}" if scope.left_out else ""
+    skipped = f" It left out {plural(scope.skipped_files, 'file')}{names}." if scope.skipped_files else ""
     mode = f", mode {scope.mode}" * (not scope.server)
     yield f"Graph: {scope.server or server} {scope.cbm_version}{mode}.{skipped}"
     yield f"Machine: {', '.join(scope.machine.values())}."

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Self, TypeVar
 
+from .. import is_finder_file
 from ..errors import InputError
 from ..posix import try_lock
 from ..records import (
@@ -26,7 +27,8 @@ from ..records import (
     Sitting,
 )
 from ..redaction import Redactor
-from .files import append, read_record, to_json, write_record, write_text
+from .consistency import manifest_problems, of_one_model, pair_problems
+from .files import append, damaged, read_checked, read_record, records_in, to_json, write_record, write_text
 from .performance import read_performance
 from .recovery import each_session_once, recovered
 
@@ -50,17 +52,27 @@ def run_id(manifest: Manifest, question_id: str, replicate: int, attempt: int) -
     return "-".join(parts + ["standin"] * manifest.cbm.stand_in)
 
 
+def _entries(directory: Path) -> set[str]:
+    return {name for name in os.listdir(directory) if not is_finder_file(name)}
+
+
 def answer_artifact(run_id: str, condition: Condition) -> str:
     return f"pairs/{run_id}/{condition}.answer.txt"
 
 
 class RunDirectory:
+    """Every record is written through `redactor`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.redactor = Redactor()
+
+    def write(self, path: Path, record: object, *, durable: bool = True) -> None:
+        write_record(path, self.redactor.record(record), durable=durable)
 
     @staticmethod
     def refuse_if_used(path: Path) -> None:
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        if path.exists() and (not path.is_dir() or _entries(path)):
             raise InputError(
                 f"{path} is not an empty directory, and a run is never overwritten. Name a new one"
                 + f", or go on with that run: --cbm-resume={path}" * (path / "pairs").is_dir()
@@ -87,15 +99,19 @@ class RunDirectory:
         return (self.path / "manifest.json").is_file()
 
     @property
+    def holds_a_run(self) -> bool:
+        return self.has_manifest and (self.path / "pairs").is_dir()
+
+    @property
     def has_pairs(self) -> bool:
-        return any(self.path.glob("pairs/*"))
+        return any(records_in(self.path, "pairs/*"))
 
     def refuse_unless_begun(self) -> None:
         """A typing error must not start, and pay for, a whole new run."""
         if not self.path.is_dir():
             raise InputError(f"{self.path} does not exist, so there is no run to resume.")
         begun = {"pairs", "indexes", "replaced", ".gitignore", _RESERVE, ".manifest.json.partial"}
-        if not self.has_manifest and (self.has_pairs or {*os.listdir(self.path)} - begun):
+        if not self.has_manifest and (self.has_pairs or _entries(self.path) - begun):
             self._format()
 
     @classmethod
@@ -140,7 +156,7 @@ class RunDirectory:
         """A resumed run keeps its manifest."""
         (self.path / "ending.json").unlink(missing_ok=True)
         if manifest:
-            write_record(self.path / "manifest.json", manifest)
+            self.write(self.path / "manifest.json", manifest)
 
     def release_reserve(self) -> None:
         (self.path / _RESERVE).unlink(missing_ok=True)
@@ -161,18 +177,17 @@ class RunDirectory:
     def read_manifest(self) -> Manifest:
         if self.only_performance:
             raise InputError(f"{self.path} holds latency or a soak, and no pairs.")
-        return read_record(self.path / "manifest.json", Manifest)
+        return read_checked(self.path / "manifest.json", Manifest, manifest_problems)
 
     def read_performance(self) -> Performance | None:
         path = self.path / ("manifest.json" if self.only_performance else "performance.json")
         return read_performance(self.path, read_record(path, PerformanceSetup)) if path.exists() else None
 
     def write_cold_index(self, index: ColdIndex) -> None:
-        self._write_into("indexes", "", replace(index, calls=Redactor().value(index.calls)))
+        self._write_into("indexes", "", index)
 
     def write_replacement(self, replacement: Replacement) -> None:
-        redacted = replace(replacement, reason=Redactor().text(replacement.reason))
-        self._write_into("replaced", f"{replacement.condition}-", redacted)
+        self._write_into("replaced", f"{replacement.condition}-", replacement)
 
     def write_sitting(self, sitting: Sitting) -> None:
         self._write_into("sittings", "", sitting)
@@ -181,10 +196,10 @@ class RunDirectory:
         """Under the next free number, since each machine and each resumed run counts its worktrees anew."""
         (self.path / folder).mkdir(exist_ok=True)
         paths = (self.path / folder / f"{prefix}{number:02}.json" for number in count(1))
-        write_record(next(path for path in paths if not path.exists()), record)
+        self.write(next(path for path in paths if not path.exists()), record)
 
     def _read_all(self, folder: str, kind: type[T]) -> tuple[T, ...]:
-        return tuple(read_record(path, kind) for path in sorted(self.path.glob(f"{folder}/*.json")))
+        return tuple(read_record(path, kind) for path in records_in(self.path, f"{folder}/*.json"))
 
     def pair_path(self, run_id: str) -> Path:
         return self.path / "pairs" / run_id
@@ -192,13 +207,17 @@ class RunDirectory:
     def write_pair(self, pair: Pair) -> None:
         self.pair_path(pair.run_id).mkdir(exist_ok=True)
         # Indenting is slow, and only a finished pair is for people to read.
-        write_text(self.pair_path(pair.run_id) / "pair.json", to_json(pair, 1 if pair.finished else None))
+        text = to_json(self.redactor.record(pair), 1 if pair.finished else None)
+        write_text(self.pair_path(pair.run_id) / "pair.json", text)
+
+    def read_pair(self, run_id: str) -> Pair:
+        return read_checked(self.pair_path(run_id) / "pair.json", Pair, partial(pair_problems, run_id))
 
     def write_answers(self, pair: Pair) -> None:
         for condition, session in pair.sessions.items():
             if not (path := self.path / answer_artifact(pair.run_id, condition)).exists():
                 # pair.json holds the durable copy.
-                write_text(path, session.answer, durable=False)
+                write_text(path, self.redactor.text(session.answer), durable=False)
 
     def write_line(self, run_id: str, session: str, line: str) -> None:
         append(self.transcript_path(run_id, session), line.encode())
@@ -216,7 +235,7 @@ class RunDirectory:
             self.copy_in(self.pair_path(earlier) / "preflight.json", pair.run_id)
 
     def write_preflight(self, run_id: str, calls: object) -> None:
-        write_record(self.pair_path(run_id) / "preflight.json", calls, durable=False)
+        self.write(self.pair_path(run_id) / "preflight.json", calls, durable=False)
 
     def transcript_path(self, run_id: str, session: str) -> Path:
         return self.path / f"pairs/{run_id}/{session}.transcript.jsonl"
@@ -224,26 +243,38 @@ class RunDirectory:
     def attempts(self, manifest: Manifest, question_id: str, replicate: int) -> Iterator[Pair]:
         for attempt in count(1):
             name = run_id(manifest, question_id, replicate, attempt)
-            if not (path := self.pair_path(name) / "pair.json").exists():
+            if not (self.pair_path(name) / "pair.json").exists():
                 return
-            yield (pair := recovered(read_record(path, Pair), partial(self.transcript_path, name)))
+            pair = self.read_pair(name)
+            if (pair.key, pair.attempt) != ((question_id, replicate), attempt):
+                raise damaged(self.pair_path(name) / "pair.json", "it is the record of another pair")
+            yield (pair := recovered(pair, partial(self.transcript_path, name)))
             if not pair.excluded:
                 return
 
     def write_ending(self, ending: Ending) -> None:
-        write_record(self.path / "ending.json", ending)
+        self.write(self.path / "ending.json", ending)
 
     def read(self) -> Run:
         """Pairs come in the order of question id, so that results never depend on scheduling."""
         manifest = self.read_manifest()
         planned = sorted(pair.key for pair in manifest.pairs)
         ending = self.path / "ending.json"
+        pairs = [pair for key in planned for pair in each_session_once(list(self.attempts(manifest, *key)))]
+        self._refuse_strays({pair.run_id for pair in pairs})
         return Run(
             manifest,
-            tuple(pair for key in planned for pair in each_session_once(list(self.attempts(manifest, *key)))),
+            tuple(of_one_model(pairs)),
             self._read_all("indexes", ColdIndex),
             self._read_all("replaced", Replacement),
             read_record(ending, Ending) if ending.exists() else None,
             performance=self.read_performance(),
             sittings=self._read_all("sittings", Sitting),
         )
+
+    def _refuse_strays(self, known: set[str]) -> None:
+        """An attempt that the plan does not lead to would be left out of every sum, unseen."""
+        for path in records_in(self.path, "pairs/*/pair.json"):
+            # A run that is still going may have begun it just now.
+            if path.parent.name not in known and (self.path / "ending.json").exists():
+                raise damaged(path, "the manifest does not plan it, or the attempt before it is missing")

@@ -1,12 +1,15 @@
 """Records as JSON files that appear whole or not at all."""
 
 import json
+import math
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from .. import is_finder_file
 from ..errors import InputError
 
 T = TypeVar("T")
@@ -42,8 +45,30 @@ def write_record(path: Path, record: object, *, durable: bool = True) -> None:
     write_text(path, to_json(record), durable=durable)
 
 
+def records_in(directory: Path, pattern: str) -> list[Path]:
+    return sorted(path for path in directory.glob(pattern) if not is_finder_file(path.name))
+
+
+def damaged(path: Path, problem: object) -> InputError:
+    return InputError(f"{path} cannot be read: {problem}")
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
+
+
 def read_record(path: Path, kind: type[T]) -> T:
     try:
-        return msgspec.convert(json.loads(path.read_bytes()), kind)
-    except (OSError, ValueError, msgspec.ValidationError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from error
+        value = json.loads(path.read_bytes(), parse_float=_finite, parse_constant=_finite)
+        return msgspec.convert(value, kind)
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise damaged(path, error) from error
+
+
+def read_checked(path: Path, kind: type[T], problems_in: Callable[[T], Iterable[str]]) -> T:
+    record = read_record(path, kind)
+    for problem in problems_in(record):
+        raise damaged(path, problem)
+    return record

@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
-from ..records import Grading, Judgement, Pair, Run, SecondOpinion, Sheet
+from ..records import Grading, Judgement, Run, SecondOpinion, Sheet
 from .directory import RunDirectory
-from .files import read_record, write_record
+from .files import read_record, records_in
 
 
 def basis_of(run: Run) -> str:
@@ -40,13 +40,15 @@ class Gradings:
 
     def begin(self) -> RunDirectory:
         """Where a new grading's pairs go. It has no effect until it is finished."""
-        return RunDirectory.create(self._claim("grades"))
+        target = RunDirectory.create(self._claim("grades"))
+        target.redactor = self._directory.redactor
+        return target
 
     def finish(self, target: RunDirectory, grading: Grading) -> None:
-        write_record(target.path / "grading.json", grading)
+        target.write(target.path / "grading.json", grading)
 
     def add_sheet(self, sheet: Sheet) -> None:
-        write_record(self._claim("sheets") / "sheet.json", sheet)
+        self._directory.write(self._claim("sheets") / "sheet.json", sheet)
 
     def _finished(self) -> dict[int, Path]:
         return {n: path for n, path in self._numbered("grades").items() if (path / "grading.json").exists()}
@@ -60,10 +62,16 @@ class Gradings:
         places = {0: self._directory.path} | self._numbered("grades")
         found: dict[str, list[Judgement]] = {}
         for place in reversed([path for number, path in places.items() if number > after]):
-            for path in place.glob("pairs/*/pair.json"):
-                if (pair := read_record(path, Pair)).judgement:
+            for path in records_in(place, "pairs/*/pair.json"):
+                if (pair := RunDirectory(place).read_pair(path.parent.name)).judgement:
                     found.setdefault(pair.run_id, []).append(pair.judgement)
         return found
+
+    def read_all(self) -> Run:
+        """The run with its own grades, once every later grading and sheet has proved readable too."""
+        self.judgements(after=0)
+        self.read()
+        return self._directory.read()
 
     def read(self, number: int | None = None) -> Run:
         """The run with its latest grades, or with those of one grading alone."""
@@ -89,10 +97,7 @@ class Gradings:
 def _regraded(run: Run, number: int, place: RunDirectory) -> Run:
     grading = read_record(place.path / "grading.json", Grading)
     manifest = replace(run.manifest, grader=grading.grader, judge=grading.judge, questions=grading.questions)
-    pairs = tuple(
-        pair if pair.excluded else read_record(place.pair_path(pair.run_id) / "pair.json", Pair)
-        for pair in run.pairs
-    )
+    pairs = tuple(pair if pair.excluded else place.read_pair(pair.run_id) for pair in run.pairs)
     return replace(run, manifest=manifest, pairs=pairs, grading=number)
 
 

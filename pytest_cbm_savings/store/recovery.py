@@ -1,13 +1,15 @@
 """What a killed run had paid for but not yet put into `pair.json`. Transcripts have it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 
-from ..records import JudgePass, Pair, SessionRecord, Usage, added_up
+from ..records import JudgePass, Pair, SessionRecord, Usage, added_up, known_part
+from .consistency import session_problems
+from .files import damaged
 from .transcript import events_in
 
 KILLED = "the run was killed during this session"
@@ -33,9 +35,19 @@ def recovered(pair: Pair, transcript: Callable[[str], Path]) -> Pair:
 
 
 def _session(path: Path) -> SessionRecord:
+    try:
+        session = _session_in(events_in(path))
+    except msgspec.ValidationError as error:
+        raise damaged(path, error) from error
+    for problem in session_problems(session):
+        raise damaged(path, problem)
+    return session
+
+
+def _session_in(events: Iterable[object]) -> SessionRecord:
     replies: list[Usage] = []
     calls: int | None = 0
-    for event in events_in(path):
+    for event in events:
         match event:
             # A custom client may log an event of the same name.
             case {"event": "end", "usage": _, "outcome": _, "graph_calls": _}:
@@ -49,7 +61,13 @@ def _session(path: Path) -> SessionRecord:
                 calls += 1
     if not replies:
         return SessionRecord("failed", detail=KILLED)
-    return SessionRecord("failed", "", KILLED, {"full_session": replace(added_up(replies), tool_calls=calls)})
+    whole = replace(added_up(replies), tool_calls=calls)
+    return SessionRecord(
+        "failed",
+        detail=KILLED,
+        usage={"full_session": whole},
+        partial_usage=known_part(replies) if whole.total_tokens is None else None,
+    )
 
 
 def each_session_once(attempts: list[Pair]) -> list[Pair]:

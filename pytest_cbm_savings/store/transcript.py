@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
 from ..redaction import Redactor
+from .files import damaged
 
 
 class Transcript:
@@ -18,12 +18,12 @@ class Transcript:
         self._closed = False
 
     def add(self, event: str, details: Mapping[str, object], *, last: bool = False) -> None:
-        line = json.dumps(self._redactor.value({"event": event, **details}))
+        line = self._redactor.json_line({"event": event, **details})
         # A custom client that timed out may still be running on its thread.
         with self._lock:
             if not self._closed:
                 self._closed = last
-                self._write(line + "\n")
+                self._write(line)
 
 
 def events_in(path: Path) -> Iterator[dict[str, Any]]:
@@ -31,5 +31,5 @@ def events_in(path: Path) -> Iterator[dict[str, Any]]:
     try:
         with path.open("rb") as file:
             yield from (json.loads(line) for line in file if line.endswith(b"\n"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from error
+    except (OSError, ValueError, RecursionError) as error:
+        raise damaged(path, error) from error

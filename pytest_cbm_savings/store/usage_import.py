@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -35,6 +35,7 @@ from ..records import (
 from ..spec.numbers import Counts, read_grade
 from ..spec.tables import Layout, read_rows
 from ..spec.text import read_text, tidy_key
+from .directory import RunDirectory
 from .usage import HEADER
 
 T = TypeVar("T")
@@ -43,6 +44,7 @@ _COUNTS = ("input_tokens", "output_tokens", "total_tokens", "tool_calls")
 _NAMES = ("run_id", "condition", "repo_sha", "question_id", "window")
 _LAYOUT = Layout(required=(*_NAMES, *_COUNTS, "quality_score"), known=tuple(HEADER))
 _ORDER: tuple[Condition, Condition] = ("graph", "baseline")
+_LATER_ATTEMPT = re.compile(r"-r\d+-a\d+(?:-probe)?(?:-standin)?$")
 _UNSTATED = "not stated"
 
 
@@ -77,7 +79,23 @@ def read_usage_csv(path: Path) -> Run:
         listed = [f"{shown}:{line}: {text}" for line, text in sorted(problems)]
         raise InputError.listing(listed or [f"{shown}:1: the file holds no rows"])
     pairs = tuple(_pairs(by_id.values()))
-    return Run(_manifest(path, max((row.sha for row in rows), key=len), pairs), pairs, ending=Ending())
+    manifest = _manifest(path, max((row.sha for row in rows), key=len), pairs)
+    return Run(manifest, pairs, ending=Ending(), gap=_gap(path, pairs))
+
+
+def _gap(path: Path, pairs: Sequence[Pair]) -> str | None:
+    """The plugin's own usage.csv has only the pairs that counted, which alone would look like a clean run."""
+    advice = "Report on the run directory instead"
+    others = path.with_stem(f"{path.stem}_excluded")
+    if path.name == "usage.csv" and (directory := RunDirectory(path.parent)).holds_a_run:
+        run = directory.read()
+        whole = run.ending and not (run.ending.cut_short or run.manifest.partial_shard)
+        if not whole or any(pair.excluded for pair in run.pairs) or run.manifest.picked_by_outcome:
+            return f"the run beside this file has pairs or attempts that the file lacks. {advice}"
+    elif others.is_file() and len(others.read_bytes().splitlines()) > 1:
+        return f"{others.name} has sessions that this file lacks. {advice}"
+    repeated = next((pair.run_id for pair in pairs if _LATER_ATTEMPT.search(pair.run_id)), None)
+    return repeated and f"{repeated} is a later attempt, and the file lacks what the earlier used. {advice}"
 
 
 def _row(line: int, cells: dict[str, str], counts: Counts) -> _Row:
@@ -153,24 +171,32 @@ def _conflicts(group: list[_Row]) -> Iterator[tuple[int, str]]:
 
 
 def _pairs(groups: Iterable[list[_Row]]) -> Iterator[Pair]:
-    """A row without a partner is an excluded pair of its own."""
+    """A row without a partner, or without tokens, is excluded. If it is a whole session, so is its pair."""
     replicates: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for group in groups:
         question = spellings.setdefault(group[0].question_id.casefold(), group[0].question_id)
-        sides = Counter(row.window for row in group)
-        if paired := {window for window, count in sides.items() if count == 2}:
-            replicates[question] += 1
+        replicates[question] += 1
+        sides = Counter(row.window for row in group if not row.usage.is_placeholder)
+        paired = {window for window, count in sides.items() if count == 2}
+        if any(row.window == "full_session" and row.window not in paired for row in group):
+            paired = set()
+        if paired:
             sessions = {c: _session([row for row in group if row.condition == c], paired) for c in CONDITIONS}
             yield Pair(group[0].run_id, question, replicates[question], 1, _ORDER, sessions)
         for row in group:
             if row.window not in paired:
-                other = CONDITIONS[1 - CONDITIONS.index(row.condition)]
-                why = Exclusion(
-                    "no partner", f"line {row.line} has no {other} row for {row.window}", row.condition
-                )
                 alone = {row.condition: _session([row], {row.window})}
-                yield Pair(row.run_id, question, 0, 1, _ORDER, alone, excluded=why)
+                # Replicate 0 is in no plan.
+                replicate = 0 if paired else replicates[question]
+                yield Pair(row.run_id, question, replicate, 1, _ORDER, alone, excluded=_exclusion(row))
+
+
+def _exclusion(row: _Row) -> Exclusion:
+    if row.usage.is_placeholder:
+        return Exclusion("no count", f"line {row.line} has 0 tokens, which is N/A", row.condition)
+    other = CONDITIONS[1 - CONDITIONS.index(row.condition)]
+    return Exclusion("no partner", f"line {row.line} has no {other} row for {row.window}", row.condition)
 
 
 def _session(rows: list[_Row], windows: set[Window]) -> SessionRecord:
@@ -184,7 +210,7 @@ def _session(rows: list[_Row], windows: set[Window]) -> SessionRecord:
 
 
 def _manifest(path: Path, sha: str, pairs: tuple[Pair, ...]) -> Manifest:
-    counted = [pair for pair in pairs if pair.counted]
+    planned = list(dict.fromkeys(pair.key for pair in pairs if pair.replicate))
 
     def labelled(label: str) -> bool:
         """The plugin's own run ids say when the probe or the stand-in made them."""
@@ -203,7 +229,7 @@ def _manifest(path: Path, sha: str, pairs: tuple[Pair, ...]) -> Manifest:
         orientation=None,
         budget=Budget(),
         seed=0,
-        replicates=max((pair.replicate for pair in counted), default=1),
+        replicates=max(replicate for _, replicate in planned),
         jobs=1,
         condition_order=_UNSTATED,
         warm_up=_UNSTATED,
@@ -213,8 +239,8 @@ def _manifest(path: Path, sha: str, pairs: tuple[Pair, ...]) -> Manifest:
         subset=None,
         picked_by_outcome=None,
         withheld=(),
-        questions=tuple(Question("", id=name) for name in sorted({pair.question_id for pair in counted})),
+        questions=tuple(Question("", id=name) for name in sorted({question for question, _ in planned})),
         not_applicable={},
-        pairs=tuple(PlannedPair(pair.question_id, pair.replicate, _ORDER) for pair in counted),
+        pairs=tuple(PlannedPair(*key, _ORDER) for key in planned),
         conditions={},
     )

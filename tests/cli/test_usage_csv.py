@@ -85,7 +85,8 @@ def test_rows_without_a_partner_are_listed_and_left_out(report):
         ("run1", "no partner: line 15 has no baseline row for answering"),
         ("run7", "no partner: line 14 has no baseline row for full_session"),
     ]
-    assert (done.status, done.json["windows"]) == (0, report(ROWS).json["windows"])
+    assert (done.status, done.json["windows"]) == (1, report(ROWS).json["windows"])
+    assert report([*ROWS, row(1, "graph", 200, window="answering")], "--gate=min-pairs=6").status == 0
 
 
 def test_missing_counts_leave_what_is_given_usable(report):

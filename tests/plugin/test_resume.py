@@ -36,7 +36,7 @@ def test_only_the_failed_side_runs_again_and_all_spending_is_shown_once(project,
     project.ask(3)
     model.script = failing(second_session_of_q1(model))
     first = project.run(*AGENT, BAR)
-    first.counts(passed=3, errors=1)
+    first.counts(passed=2, errors=1, failed=1)
     broken, asked, model.script = model.sessions()[3], len(model.requests), competent
     advice = next(line for line in first.result.outlines if "--cbm-resume=" in line)
     assert f"--cbm-sha={project.sha}" in advice

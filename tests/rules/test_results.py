@@ -1,5 +1,7 @@
 """The rules on quality and savings in docs/method.md, broken on purpose."""
 
+import pytest
+
 from support.model_server import Say, competent
 from support.project import BAR
 from support.repository import RIGHT, git
@@ -154,14 +156,13 @@ def test_rule_24_a_window_that_one_side_lacks_is_not_inferred_or_compared(projec
     assert run.gates["min-token-reduction"] is False
 
 
-def test_rule_25_zero_denominators_are_not_available_and_nothing_is_added_to_them(project):
-    project.client("""
-        session.record_usage(total_tokens=0 if graph else 40, tool_calls=3 if graph else 0)
-        return RIGHT
-        """)
-    window = project.run().summary["windows"]["full_session"]
-    assert (window["tokens"]["reduction_pct"], window["tokens"]["ratio"]) == (100, None)
-    assert (window["tool_calls"]["reduction_pct"], window["tool_calls"]["ratio"]) == (None, 0)
+@pytest.mark.parametrize(
+    ("calls", "expected"), [("0 if graph else 4", (100, None)), ("3 if graph else 0", (None, 0))]
+)
+def test_rule_25_zero_denominators_are_not_available_and_nothing_is_added_to_them(project, calls, expected):
+    project.client(f"session.record_usage(total_tokens=40, tool_calls={calls}); return RIGHT")
+    found = project.run().summary["windows"]["full_session"]["tool_calls"]
+    assert (found["reduction_pct"], found["ratio"]) == expected
 
 
 def test_rule_26_a_ratio_comes_with_its_counts_failures_and_scope(project):

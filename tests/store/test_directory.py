@@ -30,13 +30,17 @@ def test_a_directory_of_each_format_opens_whole(command, number):
     written = json.loads((directory / "summary.json").read_text())
     # The verdict is worded anew from the figures.
     del written["verdict"]
+    if number == 1:
+        # It passed its gate although a pair had failed.
+        del written["gates"], written["incomplete"]
     assert contains(command("report", directory, "--format=json").json, written)
     assert command("report", directory, "--format=csv").output == (directory / "usage.csv").read_text()
 
 
-def test_an_excluded_pair_fails_a_report_whose_gate_passes(command):
+def test_an_excluded_pair_fails_a_gate_that_the_other_pairs_meet(command):
     done = command("report", FORMAT_1, "--format=json")
-    assert (done.status, done.json["gates"][0]["passed"]) == (1, True)
+    (gate,) = done.json["gates"]
+    assert (done.status, gate["passed"], gate["value"] >= gate["threshold"]) == (1, False, True)
 
 
 def test_report_recomputes_every_output_without_the_repository(project):
