@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.clients import CLIENTS
+from ..redaction import Redactor
 
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens", "tool_calls")
 
@@ -18,18 +19,18 @@ def add_to(commands: Any) -> None:
     )
     parser = commands.add_parser("usage", help="count a session from saved logs", description=description)
     parser.add_argument("client", choices=CLIENTS, metavar="CLIENT", help=", ".join(CLIENTS))
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="its output, in order")
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="its output or its own session files, in order"
+    )
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..agents.clients.saved import read_logs
+    from ..agents.clients.saved import notes_on, read_logs
 
     log = read_logs(options.client, options.files)
     found = {window: {key: vars(usage)[key] for key in _COUNTS} for window, usage in log.windows().items()}
     print(json.dumps(found, indent=2))
-    cut_short = not all(turn.ended for turn in log.turns)
-    notes = [f"The output of {log.client} is cut short. Any count here is of a part."] * cut_short
-    for note in notes + log.gaps():
-        print(f"cbm-savings: {note}", file=sys.stderr)
-    return int(cut_short)
+    for note in notes_on(log):
+        print(f"cbm-savings: {Redactor().text(note)}", file=sys.stderr)
+    return 0 if all(turn.ended for turn in log.turns) else 1

@@ -23,6 +23,8 @@ from .bridge import Bridge
 from .costs import priced_parts
 from .dialogue import Dialogue
 from .launchers.client import Client
+from .logs.log import excerpt
+from .programs import server_programs
 from .withheld import Withheld
 
 
@@ -37,6 +39,7 @@ class ClientAgent:
         self._client = client
         self._scratch = frozen.scratch
         self._withheld = Withheld(frozen)
+        self._server_programs = server_programs(settings)
         model = (client.model or "").split("/", 1)[-1]
         self._prices = Prices(settings.prices, model, client.endpoint, chosen_as=client.model)
         self.info = AgentInfo(
@@ -48,6 +51,7 @@ class ClientAgent:
             price_source=f"the client's own figure where it has one, else the list prices in {LIBRARY}",
             prices=settings.prices,
             caveats=client.caveats,
+            credential=client.credential,
         )
         files = client.tools.files
         named = listed(files) if files else "shell commands such as rg and sed"
@@ -56,6 +60,11 @@ class ClientAgent:
         self.baseline = ConditionInfo(for_files(named), tools)
 
     async def run(self, session: Session) -> str:
+        renewal = self._client.login.renewal
+        async with renewal.one_at_a_time(session) if renewal else nullcontext():
+            return await self._run_in_own_directory(session)
+
+    async def _run_in_own_directory(self, session: Session) -> str:
         with _directory(self._scratch) as place, self._client.login.linked_into(place):
             async with Bridge(session, place) if session.condition == "graph" else nullcontext() as bridge:
                 return await self._converse(
@@ -67,16 +76,7 @@ class ClientAgent:
     ) -> str:
         sound = True
         try:
-            if session.orientation:
-                await dialogue.ask(session.orientation, last=False)
-            return await dialogue.ask(session.question, last=True)
-        except asyncio.CancelledError:
-            if session.timed_out and not dialogue.replied:
-                sound = False
-                raise ClientFailure(
-                    f"{dialogue.log.client} hung: no reply came within session-timeout"
-                ) from None
-            raise
+            return await self._ask(dialogue, session)
         except InfrastructureError:
             sound = False
             raise
@@ -88,10 +88,21 @@ class ClientAgent:
                 self._record(dialogue, session, place)
                 if sound:
                     await self._audit(dialogue, session, place, bridge)
+                    self._client.refuse_hidden_failure(dialogue.log, place)
             except InfrastructureError as error:
                 # The first failure is the cause.
                 if sound:
                     session.fail(error)
+
+    async def _ask(self, dialogue: Dialogue, session: Session) -> str:
+        try:
+            if session.orientation:
+                await dialogue.ask(session.orientation, last=False)
+            return await dialogue.ask(session.question, last=True)
+        except asyncio.CancelledError:
+            if session.timed_out:
+                await dialogue.rule_out_a_stall()
+            raise
 
     def _record(self, dialogue: Dialogue, session: Session, place: Path) -> None:
         log, tools = dialogue.log, self._client.tools
@@ -113,22 +124,23 @@ class ClientAgent:
         if not log.turns:
             return
         for window, usage in log.windows(lambda turn: priced_parts(turn, self._prices)).items():
-            if window == "answering":
-                if not session.orientation:
-                    continue
-                usage = replace(usage, wall_time_ms=round(1000 * (time.perf_counter() - dialogue.asked_at)))
+            if window == "answering" and not session.orientation:
+                continue
+            # A wait for another session to refresh the login is not this session's time.
+            began = dialogue.asked_at if window == "answering" else dialogue.started_at
+            usage = replace(usage, wall_time_ms=round(1000 * (time.perf_counter() - began)))
             session.record_usage(window, **vars(usage))
 
     async def _audit(self, dialogue: Dialogue, session: Session, place: Path, bridge: Bridge | None) -> None:
         log, tools = dialogue.log, self._client.tools
         calls = [call for turn in log.turns for call in turn.calls]
-        audit = Audit(tools, session, place, self._withheld)
+        audit = Audit(tools, session, place, self._withheld, self._server_programs)
         await asyncio.to_thread(audit.check, calls)
         if not all(turn.every_call for turn in log.turns):
             raise ClientFailure(f"{log.client} did not show every call, so the session cannot be audited")
         graph = [call for call in calls if call.name in audit.graph_tools]
         if bridge and graph and all(call.status == "refused" for call in graph):
-            raise DeadServer(f"{log.client} refused every call to the graph: {graph[0].output[:200]}")
+            raise DeadServer(f"{log.client} refused every call to the graph: {excerpt(graph[0].output)}")
         if bridge and bridge.calls > len(graph) and not log.stopped:
             raise ClientFailure(
                 f"{log.client} shows {len(graph)} calls to the graph, but made {bridge.calls}"

@@ -2,7 +2,8 @@
 
 import glob
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
@@ -10,17 +11,28 @@ from urllib.parse import unquote
 from ...errors import ClientFailure, IsolationBreach
 from ..session import Session
 from .launchers.client import Toolset
+from .logs.log import excerpt
 from .logs.turns import Call
+from .programs import CBM_PROGRAMS, plain_name
 from .withheld import Withheld
 
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "dir_path", "absolute_path")
 _DEVICES = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty", "/dev/zero")
-_CBM_NAMES = ("codebase-memory-mcp", "pytest_cbm_savings.builtin")
+_NOT_INSTALLED = re.compile(r"command not found|: not found$", re.MULTILINE)
 _MOST_MATCHES = 10_000
 
 
 class Audit:
-    def __init__(self, tools: Toolset, session: Session, place: Path, withheld: Withheld) -> None:
+    def __init__(
+        self,
+        tools: Toolset,
+        session: Session,
+        place: Path,
+        withheld: Withheld,
+        servers: Mapping[str, str] = CBM_PROGRAMS,
+    ) -> None:
+        """`servers` gives the server that each program belongs to."""
+        self._servers = servers
         self.graph_tools = {tools.graph_prefix + name for name in session.graph_tools}
         self._has_files = session.has_file_tools
         self._tools = tools
@@ -38,7 +50,7 @@ class Audit:
         for call in calls:
             broken = self._tools.broken
             if broken and call.name in self._tools.files + self._tools.shell and broken.match(call.output):
-                raise ClientFailure(f"the client's {call.name} does not work here: {call.output[:200]}")
+                raise ClientFailure(f"the client's {call.name} does not work here: {excerpt(call.output)}")
             if offence := self._offence(call):
                 raise IsolationBreach(f"contaminated: the {self._condition} session {offence}")
 
@@ -72,13 +84,16 @@ class Audit:
         except RecursionError:
             return "ran a command that is nested too deeply to audit"
         offence = self._reads(script.paths)
-        if any(word.endswith(_CBM_NAMES) for word in script.programs) and "not found" not in call.output:
-            offence = "ran CBM"
+        for name in map(plain_name, script.programs + script.launched):
+            # A server's module may be run by way of its package.
+            server = self._servers.get(name) or self._servers.get(name.partition(".")[0])
+            if server and not _NOT_INSTALLED.search(call.output):
+                offence = f"ran {server}"
         # The output of a slow command comes with a later call.
         self._git_arguments += script.git_arguments
         if not offence and (path := self._withheld.shown_by(self._git_arguments, text, call.output)):
             offence = f"read the withheld file {path}"
-        return offence and f"{offence}, with `{text[:300]}`"
+        return offence and f"{offence}, with `{excerpt(text, 300)}`"
 
     def _reads(self, paths: Iterable[str]) -> str | None:
         """Only what exists can have been read. Links are followed, so one that leads out is caught."""

@@ -1,21 +1,21 @@
 """Puts one session's prompts to a client, and holds it to the budget while it works."""
 
-import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...errors import ApiFailure, BudgetSpent, ClientFailure, ContextOverflow, DeadServer, Denied
+from ...errors import ApiFailure, BudgetSpent, ClientFailure, ContextOverflow, DeadServer
+from ...redaction import Redactor
 from ..prices import Prices
 from ..session import Session
 from .bridge import Bridge
 from .launchers.client import Client
+from .logs.failures import BadLogin, UsageLimit, api_error
 from .process import ClientProcess, SideLogs
 
 _POLL = 0.1
 _TO_REPORT = 3
 _TO_EXIT = 10
-_ABOUT_LOGIN = re.compile(r"\b(?:40[13]|key|log ?in|logged|\w*auth\w*)\b", re.IGNORECASE)
 
 
 class Dialogue:
@@ -24,7 +24,8 @@ class Dialogue:
     ) -> None:
         self._prices = prices
         self.log = client.reader(client.version)
-        self.asked_at = time.perf_counter()
+        self.started_at = self.asked_at = time.perf_counter()
+        self._heard_at = time.monotonic()
         self._client = client
         self._session = session
         self._place = place
@@ -54,13 +55,34 @@ class Dialogue:
         if not self._answered:
             raise self._no_answer(process)
         if isinstance(error := log.turn.error, ApiFailure):
-            about_login = bool(_ABOUT_LOGIN.search(str(error)))
-            kind = Denied if about_login else ApiFailure
-            raise kind(f"{log.client}: {error}" + f" {client.how_to_log_in}" * about_login)
+            raise self._explained(error)
         self._check(replied=True)
         if error:
             raise error
         return log.turn.answer
+
+    async def rule_out_a_stall(self) -> None:
+        """Time is up. That is the session's own doing only if the request under way gets a reply."""
+        if not self.replied:
+            raise ApiFailure(
+                f"{self.log.client} hung, or its request stalled: no reply within session-timeout"
+            )
+        process = self._process
+        while process and not (self._answered or self.log.trouble):
+            if process.status is not None:
+                raise self._no_answer(process)
+            await process.news(_POLL)
+            if self._read(process):
+                break
+            self._refuse_to_wait_longer()
+        if self._answered and isinstance(error := self.log.turn.error, ApiFailure):
+            raise self._explained(error)
+        if self.log.trouble and isinstance(error := api_error(self.log.trouble), ApiFailure):
+            raise self._explained(error)
+
+    def _explained(self, error: ApiFailure) -> ApiFailure:
+        advice = f" {self._client.how_to_log_in}" if isinstance(error, BadLogin) else ""
+        return type(error)(f"{self.log.client}: {error}{advice}")
 
     async def close(self) -> None:
         if self._process:
@@ -86,26 +108,39 @@ class Dialogue:
 
     async def _watch(self, process: ClientProcess) -> None:
         limit = self._session.budget.request_timeout
-        heard = looked = time.monotonic()
+        # The clock has been put back for all time that was lost before this.
+        settled = self._heard_at = time.monotonic()
         while process.status is None:
             await process.news(_POLL)
-            now = time.monotonic()
-            if self.log.trouble:
-                self._session.extend_deadline(now - looked)
-            looked = now
-            if self._read(process) and not self.log.trouble:
-                heard = now
-            if self._answered and (self._client.stays_running or now - heard > limit):
+            now, was_in_trouble = time.monotonic(), self.log.trouble
+            spoke = self._read(process)
+            if was_in_trouble or self.log.trouble:
+                self._session.extend_deadline(now - settled)
+                settled = now
+            if spoke and not self.log.trouble:
+                settled = self._heard_at = now
+            if self._answered and (self._client.stays_running or now - self._heard_at > limit):
                 return
             self._check(self.replied)
-            if now - heard > limit:
-                if self.log.trouble:
-                    raise ApiFailure(f"{self.log.client} tried again for {limit:g} s: {self.log.trouble}")
-                raise ClientFailure(
-                    f"{self.log.client} hung: it said nothing for request-timeout = {limit:g} s"
-                )
+            if not self._answered:
+                self._refuse_to_wait_longer()
+
+    def _refuse_to_wait_longer(self) -> None:
+        client, trouble, limit = self.log.client, self.log.trouble, self._session.budget.request_timeout
+        failure = api_error(trouble) if trouble else None
+        if isinstance(failure, UsageLimit):
+            raise self._explained(failure)
+        if time.monotonic() - self._heard_at <= limit:
+            return
+        if isinstance(failure, ContextOverflow):
+            raise failure
+        if trouble:
+            raise ApiFailure(f"{client} tried again for {limit:g} s: {trouble}")
+        raise ApiFailure(f"{client} hung, or its request stalled: silent for request-timeout = {limit:g} s")
 
     def _read(self, process: ClientProcess) -> bool:
+        for line in process.new_error_lines():
+            self.log.take_stderr(self._redact(line))
         printed = self._feed(process.new_lines())
         return self._feed(self._side_logs.new_lines()) or printed
 
@@ -144,14 +179,13 @@ class Dialogue:
         if errors := self._redact(process.errors).strip():
             self._session.log("client_stderr", text=errors)
         self._read(process)
+        self.log.exited(process.status)
         self.log.end_of_output()
 
     def _no_answer(self, process: ClientProcess) -> Exception:
         self._check(self.replied)
-        said = " ".join(self._redact(process.errors).split())[-600:]
+        said = " ".join(Redactor().text(self._redact(process.errors)).split())[-600:]
         what = "is cut short" if self.log.turns else "has no session in a known shape"
         dead = self._bridge and self._bridge.listings == self._listings_before and "MCP" in said
-        return (DeadServer if dead else ClientFailure)(
-            f"the output of {self.log.client} {what}; it exited with status {process.status}"
-            + f". It said: {said}" * bool(said)
-        )
+        problem = f"the output of {self.log.client} {what}; it exited with status {process.status}"
+        return (DeadServer if dead else ClientFailure)(f"{problem}. It said: {said}" if said else problem)

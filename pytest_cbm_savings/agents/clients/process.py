@@ -62,6 +62,8 @@ class ClientProcess(asyncio.SubprocessProtocol):
         self._output: list[bytes] = []
         self._lines = Lines()
         self._errors = b""
+        self._new_errors: list[bytes] = []
+        self._error_lines = Lines()
 
     @classmethod
     async def start(
@@ -82,6 +84,7 @@ class ClientProcess(asyncio.SubprocessProtocol):
             self._output.append(data)
             self._news.set()
         else:
+            self._new_errors.append(data)
             self._errors = (self._errors + data)[-_KEPT_OF_ERRORS:]
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
@@ -113,6 +116,10 @@ class ClientProcess(asyncio.SubprocessProtocol):
     def new_lines(self) -> list[str]:
         data, self._output = b"".join(self._output), []
         return self._lines.add(data)
+
+    def new_error_lines(self) -> list[str]:
+        data, self._new_errors = b"".join(self._new_errors), []
+        return self._error_lines.add(data)
 
     async def news(self, seconds: float) -> None:
         await _wait(self._news, seconds)

@@ -14,6 +14,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from .arguments import is_fragment, operands, paths_in_code
+from .programs import launched_by
 
 MAX_SCRIPT = 1_000_000
 # Stands for what only running the command would tell. No path holds it.
@@ -35,6 +36,7 @@ class Script:
     def __init__(self, text: str, directory: str, worktree: str, home: str) -> None:
         self.paths: list[str] = []
         self.programs: list[str] = []
+        self.launched: list[str] = []
         self.git_arguments: list[str] = []
         self._directory = directory
         self._pushed: list[str] = []
@@ -137,6 +139,7 @@ class Script:
             return
         program, arguments = os.path.basename(words[0]), words[1:]
         self.programs.append(program)
+        self.launched += launched_by(words)
         scripts = [b for a, b in zip(words, arguments, strict=False) if re.fullmatch(r"-[a-z]*c[a-z]*", a)]
         if program in ("cd", "pushd", "popd"):
             self._move(program, arguments)
@@ -149,7 +152,8 @@ class Script:
             self._mention(arguments[arguments.index(scripts[0]) + 1 :] if scripts else [])
         elif program in ("echo", "printf"):
             self._mention(word for word in arguments if self._echo_feeds or "*" in word)
-            self._code(" ".join(arguments) * self._echo_feeds)
+            if self._echo_feeds:
+                self._code(" ".join(arguments))
         elif program == "git":
             self._git(arguments)
         elif program == "find":

@@ -1,6 +1,7 @@
 """Real commands, run in a real frozen worktree, and what the audit makes of them."""
 
 import asyncio
+import shlex
 import subprocess
 from types import SimpleNamespace
 
@@ -9,9 +10,11 @@ import pytest
 from pytest_cbm_savings.agents.clients.audit import Audit
 from pytest_cbm_savings.agents.clients.launchers import codex, opencode
 from pytest_cbm_savings.agents.clients.logs.turns import Call
+from pytest_cbm_savings.agents.clients.programs import CBM_PROGRAMS, server_programs
 from pytest_cbm_savings.agents.clients.withheld import Withheld
 from pytest_cbm_savings.errors import ClientFailure, IsolationBreach
 from pytest_cbm_savings.records import GRAPH_TOOLS
+from pytest_cbm_savings.spec.servers import Server
 from pytest_cbm_savings.worktrees.frozen import FrozenWorktrees
 from pytest_cbm_savings.worktrees.origin import open_origin
 from pytest_cbm_savings.worktrees.private import PrivateRepository
@@ -35,7 +38,7 @@ def audit(tmp_path_factory):
     frozen = FrozenWorktrees(scratch, repository, "shop", ["q.cbm.yaml"])
     worktree = asyncio.run(frozen.current("baseline")).path
 
-    def check(call, tools=codex.Launcher.tools, **more):
+    def check(call, tools=codex.Launcher.tools, servers=CBM_PROGRAMS, **more):
         if isinstance(call, str):
             command = call.replace("ORIGIN", str(origin)).replace("HERE", str(worktree))
             options = {"cwd": worktree / more.get("workdir", ""), "stdin": subprocess.DEVNULL, "text": True}
@@ -45,7 +48,7 @@ def audit(tmp_path_factory):
         session = SimpleNamespace(
             condition="baseline", graph_tools=GRAPH_TOOLS, has_file_tools=True, worktree=worktree
         )
-        return Audit(tools, session, place, Withheld(frozen)).check([call])
+        return Audit(tools, session, place, Withheld(frozen), servers).check([call])
 
     yield check
     repository.close()
@@ -196,3 +199,25 @@ def test_file_tools_may_read_the_worktree_and_the_clients_saved_results(audit):
 def test_a_broken_tool_is_no_fair_baseline(audit):
     with pytest.raises(ClientFailure, match="does not work here"):
         audit(Call("exec_command", {"cmd": "ls"}, "ran", "bwrap: No permissions to create a new namespace"))
+
+
+@pytest.mark.parametrize(
+    ("configured", "command"),
+    [
+        ("/opt/bin/code-graph serve --repo {root}", "timeout 9 code-graph query add_tax"),
+        ("code-graph serve", "python3 -m code_graph.cli query"),
+        ("python3 -m code_graph serve", "uvx code-graph@1.2 query"),
+        ("npx -y @maker/code-graph@latest serve", "code-graph query"),
+        ("uvx --python 3.12 --from git+https://example.test/a/b.git code-graph serve", "uv run code-graph"),
+        ("sh -c 'cd {root} && git status && exec code-graph serve'", "bash -c code-graph"),
+        ("python3 {root}/tools/graph.py serve", "python3 tools/graph.py"),
+        ("other serve", "build-index ."),
+    ],
+)
+def test_a_configured_servers_programs_are_known_and_no_others(audit, configured, command):
+    server = Server("mine", "", tuple(shlex.split(configured)), index=("build-index", "{root}"))
+    servers = server_programs(SimpleNamespace(server=server, binary=None))
+    with pytest.raises(IsolationBreach, match="ran the server mine"):
+        audit(Call("exec_command", {"cmd": command}, "ran", "add_tax"), servers=servers)
+    innocent = "git status; python3 -c 'print(1)'; python3 -m serve; npx tsc; sh -c ls; rg code-graph"
+    audit(Call("exec_command", {"cmd": innocent}, "ran", ""), servers=servers)

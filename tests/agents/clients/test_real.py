@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from dataclasses import replace
 
@@ -242,6 +243,74 @@ def test_a_rejected_login_says_how_to_log_in(project, model, user):
     reason = exclusion(project.run(user.agent))
     assert reason.startswith("API failure")
     assert "Run `" in reason
+
+
+RESET = 4102444800
+LIMITS = {
+    "claude-code": (
+        {"type": "rate_limit_error", "message": "no"},
+        {
+            "anthropic-ratelimit-unified-status": "rejected",
+            "anthropic-ratelimit-unified-reset": RESET,
+            "anthropic-ratelimit-unified-representative-claim": "five_hour",
+        },
+    ),
+    "codex": ({"type": "usage_limit_reached", "plan_type": "plus", "resets_at": RESET}, {}),
+    "opencode": ({"type": "usage_limit_reached", "message": "The usage limit has been reached"}, {}),
+    "gemini": (
+        {
+            "code": 429,
+            "message": "You have exhausted your capacity on this model. Your quota will reset after 2h3m4s.",
+            "details": [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "7384s"}],
+        },
+        {},
+    ),
+}
+
+
+def test_a_usage_limit_stops_the_run(project, model, user):
+    error, headers = LIMITS[user.name]
+    model.answer = lambda *_: (429, {"error": error}, headers)
+    run = project.run(user.agent)
+    reset = "for which the client gave no" if user.name == "opencode" else "which resets"
+    assert f"the account reached a usage limit, {reset}" in run.text
+    assert "Run `" not in exclusion(run)
+
+
+def test_a_request_that_is_too_large_is_an_outcome(project, model, user):
+    project.configure("retries = 0")
+    usual = model.script
+    model.script = lambda r: Fail(413, "no") if r.step and r.condition == "baseline" else usual(r)
+    if user.name == "opencode":
+        # It tries to compact the conversation first, with other instructions.
+        model.script = lambda r: usual(r) if r.condition == "graph" else Fail(413, "no")
+    run = project.run(user.agent)
+    assert run.summary["quality"]["baseline"]["unanswered"] == {"context_overflow": 1}
+
+
+def test_a_refusal_or_a_filter_is_an_api_failure(project, model, user):
+    stop = {"claude-code": "refusal", "opencode": "content_filter", "gemini": "SAFETY"}.get(user.name)
+    model.script, answer = lambda _: Say("I cannot", stop=stop), model.answer
+
+    def refusing(*request):
+        status, events, headers = answer(*request)
+        events[1]["item"]["content"] = [{"type": "refusal", "refusal": "I cannot"}]
+        return status, events, headers
+
+    if user.name == "codex":
+        model.answer = refusing
+    assert re.match("API failure.*(refus|filter)", exclusion(project.run(user.agent)))
+
+
+@only("claude-code")
+@pytest.mark.parametrize("answer", ["approved", "rejected", "not asked"])
+def test_an_exported_key_pays_only_if_the_user_allowed_it(project, model, user, monkeypatch, answer):
+    exported = "sk-exported-9876543210zyxwvutsrq"
+    monkeypatch.setenv("ANTHROPIC_API_KEY", exported)
+    write(user.home, {".claude.json": json.dumps({"customApiKeyResponses": {answer: [exported[-20:]]}})})
+    run = project.run(user.agent)
+    assert {request.key for request in model.requests} == {exported if answer == "approved" else KEY}
+    assert ("subscription" in run.manifest["agent"]["credential"]) == (answer != "approved")
 
 
 def test_a_missing_login_is_refused_before_any_session(project, model, user, monkeypatch):

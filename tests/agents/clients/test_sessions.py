@@ -9,6 +9,8 @@ from textwrap import dedent, indent
 import psutil
 import pytest
 
+from pytest_cbm_savings.agents.clients.launchers.login import Login
+
 from support.project import BAR, ROOT, wait_until
 from support.repository import RIGHT, write
 
@@ -20,6 +22,11 @@ STUBBORN = """
     subprocess.Popen([sys.executable, "-c", code], stdout=out, start_new_session=True)
     while not (OUTSIDE / "child").read_text():
         time.sleep(0.01)
+    """
+STILL_WRITING = """
+    while not client.graph:
+        emit("stream_event", event={"type": "content_block_delta"})
+        time.sleep(0.1)
     """
 
 
@@ -214,11 +221,33 @@ def test_a_child_that_outlives_its_client_ends_too(project, claude):
 )
 def test_a_session_that_runs_out_scores_nothing_and_its_tokens_count(project, claude, setting, outcome):
     project.configure(setting)
-    claude("if not client.graph: [client.call('Glob', {}) for _ in range(3)]; time.sleep(99)")
+    claude("if not client.graph: [client.call('Glob', {}) for _ in range(3)]", STILL_WRITING)
     run = project.run(AGENT, ONE)
     run.counts(passed=1, deselected=1)
     assert run.summary["quality"]["baseline"]["unanswered"] == {outcome: 1}
     assert run.used("baseline") == (3000, 30, 3)
+
+
+def test_a_request_that_stalls_past_the_sessions_end_is_no_time_out(project, claude):
+    project.configure("session-timeout = 2\nrequest-timeout = 3")
+    claude("client.call('Glob', {}, error=True); time.sleep(99)")
+    assert exclusion(project.run(AGENT, ONE)).startswith("API failure: Claude Code 9.8.7 hung")
+
+
+def test_a_usage_limit_stops_the_run_with_its_reset_time(project, claude):
+    claude(
+        """client.finish("You've hit your weekly limit · resets Jan 9, 8pm (UTC)", is_error=True); exit(1)"""
+    )
+    run = project.run(AGENT, "--cbm-jobs=1")
+    assert "because the account reached a usage limit, which resets at Jan 9, 8pm (UTC)" in run.text
+    assert "auth login" not in run.text
+    assert len(run.rows("usage_excluded.csv")) == 1
+
+
+def test_a_word_that_is_also_an_exported_secret_stays_in_the_answer(monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "postgres")
+    login = Login(secrets={"postgres", "stored-0123456789"})
+    assert login.redact("postgres stored-0123456789") == "postgres [redacted]"
 
 
 def test_an_outage_is_not_scored_as_a_time_out(project, claude):

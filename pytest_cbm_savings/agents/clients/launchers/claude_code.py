@@ -1,18 +1,26 @@
 """Claude Code, in print mode."""
 
 import json
+import math
 import re
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
-from ....errors import ClientFailure, DeadServer, IsolationBreach, some
+from ....errors import ClientFailure, DeadServer, InputError, IsolationBreach, some
 from ...session import Session
 from ..logs.claude_code import Reader
 from ..logs.log import Log
 from .client import SERVER, Client, Launch, Toolset, read_settings, write_json
+from .renewal import Renewal
 
+_KEY = "ANTHROPIC_API_KEY"
+_CLOUD = re.compile(r"CLAUDE_CODE_USE_\w+")
+# A subscription's token may go to these without the user's say.
+_TRUSTED_HOSTS = (None, "api.anthropic.com", "localhost", "127.0.0.1", "::1")
 _LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _LOGIN_VARIABLES = re.compile(
     r"ANTHROPIC_|AWS_|CLOUD_ML_|GOOGLE_|VERTEX_|CLAUDE_|NODE_EXTRA_CA|\w+_PROXY$", re.I
@@ -48,11 +56,12 @@ class Launcher(Client):
         # The client's own way to keep a login, in a file or the keychain, apart from its settings.
         storage = "CLAUDE_SECURESTORAGE_CONFIG_DIR"
         self.environment[storage] = self.user_variables.get(storage, chosen)
-        self.login.note_secrets_of(directory / ".credentials.json")
-        # A Console login keeps its key among the client's state.
-        with suppress(OSError, ValueError, LookupError):
-            state = json.loads(Path(chosen or self.home, ".claude.json").read_bytes())
-            self.environment.setdefault("ANTHROPIC_API_KEY", state["primaryApiKey"] + "")
+        self._stored = Path(self.environment[storage] or self.home / ".claude", ".credentials.json")
+        self.login.note_secrets_of(self._stored)
+        self._key_is_a_setting = _KEY in variables
+        self._state: dict[str, Any] = {}
+        with suppress(OSError, ValueError):
+            self._state = json.loads(Path(chosen or self.home, ".claude.json").read_bytes())
         # A command may hold a key, so it travels in the environment.
         commands = {f"CBM_SAVINGS_{key}": str(settings[key]) for key in _LOGIN_COMMANDS if key in settings}
         self.environment |= commands
@@ -66,8 +75,58 @@ class Launcher(Client):
         return _SWITCHES | {"CLAUDE_CONFIG_DIR": str(place / "claude"), "XDG_CACHE_HOME": str(place / "xdg")}
 
     def check(self, run: Callable[..., subprocess.CompletedProcess[str]]) -> None:
-        if not self._settings and re.search(r'"loggedIn":\s*false', run("auth", "status").stdout):
+        status = run("auth", "status", without=_KEY).stdout
+        subscribed = bool(re.search(r'"authMethod":\s*"(?:claude\.ai|oauth_token)"', status))
+        rejected = self._drop_unwanted_key(other_login=subscribed or "apiKeyHelper" in self._settings)
+        self.credential = self._explicit_credential()
+        if self.credential:
+            return
+        # A Console login keeps its key among the client's state.
+        if not subscribed and (key := self._state.get("primaryApiKey")):
+            self.environment[_KEY] = key
+            self.login.note_secret(key)
+            self.credential = "the Console account that Claude Code is logged in to"
+        elif re.search(r'"loggedIn":\s*false', status) and rejected:
+            raise InputError(
+                f"Claude Code was told not to use the key in {_KEY}, and has no other login. "
+                "Run `claude auth login`, or allow the key under /config."
+            )
+        elif re.search(r'"loggedIn":\s*false', status):
             raise self.no_login()
+        else:
+            paying = "subscription" if subscribed else "account"
+            self.credential = f"the {paying} that Claude Code is logged in to"
+            if self._stored.is_file():
+                self.login.renewal = Renewal(self._stored, _expiry)
+
+    def _drop_unwanted_key(self, *, other_login: bool) -> bool:
+        """Print mode takes any exported key, but the user's own client only one that they have allowed."""
+        if not (key := self.environment.get(_KEY, "").strip()):
+            return False
+        # The client remembers each answer by the key's last 20 characters.
+        answers = self._state.get("customApiKeyResponses") or {}
+        if key[-20:] in answers.get("approved", []):
+            return False
+        meant = self._key_is_a_setting or urlsplit(self.endpoint or "").hostname not in _TRUSTED_HOSTS
+        unwanted = key[-20:] in answers.get("rejected", []) or (other_login and not meant)
+        if unwanted:
+            del self.environment[_KEY]
+        return unwanted
+
+    def _explicit_credential(self) -> str | None:
+        """In the client's order of precedence."""
+        variables = {name for name, value in self.environment.items() if value not in ("", "0", "false")}
+        if cloud := sorted(filter(_CLOUD.match, variables)):
+            return f"the cloud account that {cloud[0]} selects"
+        if "ANTHROPIC_AUTH_TOKEN" in variables:
+            return "the token in ANTHROPIC_AUTH_TOKEN"
+        if _KEY in variables:
+            return f"the key in {_KEY}"
+        if "apiKeyHelper" in self._settings:
+            return "the key from Claude Code's apiKeyHelper"
+        if "CLAUDE_CODE_OAUTH_TOKEN" in variables:
+            return "the subscription whose token is in CLAUDE_CODE_OAUTH_TOKEN"
+        return None
 
     def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
         arguments = [
@@ -116,9 +175,13 @@ class Launcher(Client):
         if servers:
             raise IsolationBreach(f"{log.client} has other MCP servers: {some(sorted(map(str, servers)))}")
         due = [
-            self.tools.graph_prefix * (graph and t.name in session.graph_tools) + t.name
-            for t in session.tools
+            self.tools.graph_prefix + tool.name if graph and tool.name in session.graph_tools else tool.name
+            for tool in session.tools
         ]
         if missing := [name for name in due if name not in log.start.get("tools", [])]:
             raise (DeadServer if graph else ClientFailure)(f"{log.client} does not offer {some(missing)}")
         return graph
+
+
+def _expiry(login: dict[str, Any]) -> float:
+    return float(login.get("claudeAiOauth", {}).get("expiresAt") or math.inf) / 1000

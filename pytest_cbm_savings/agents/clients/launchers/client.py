@@ -69,6 +69,8 @@ class Client(ABC):
         self.endpoint: str | None = None
         self.options: dict[str, Any] = {}
         self.login = Login()
+        # What pays for the sessions, in words.
+        self.credential: str | None = None
         self.home = Path.home()
         self.user_variables = dict(os.environ)
         self.environment = self.inheritable(self.user_variables)
@@ -99,8 +101,9 @@ class Client(ABC):
         with TemporaryDirectory(dir=scratch) as directory, self.login.linked_into(place := Path(directory)):
             environment = self.environment_in(place, place)
 
-            def run(*arguments: str) -> subprocess.CompletedProcess[str]:
-                return self._run(arguments, environment, place)
+            def run(*arguments: str, without: str = "") -> subprocess.CompletedProcess[str]:
+                variables = {name: value for name, value in environment.items() if name != without}
+                return self._run(arguments, variables, place)
 
             done = run("--version")
             if done.returncode or not (version := re.search(r"\d+\.\d+[\w.+-]*", done.stdout)):
@@ -157,8 +160,8 @@ class Client(ABC):
 
     def allowed(self, session: Session) -> list[str]:
         """The session's tools, with a pattern for the graph's."""
-        graph = [f"{self.tools.graph_prefix}*"] * (session.condition == "graph")
-        return graph + list(self.tools.files) * session.has_file_tools
+        graph = [f"{self.tools.graph_prefix}*"] if session.condition == "graph" else []
+        return [*graph, *self.tools.files] if session.has_file_tools else graph
 
     def resuming(self, session_id: str) -> Sequence[str]:
         return ()
@@ -172,6 +175,9 @@ class Client(ABC):
 
     def complete(self, log: Log, place: Path) -> None:  # noqa: B027
         """Add what only the client's own files show."""
+
+    def refuse_hidden_failure(self, log: Log, place: Path) -> None:  # noqa: B027
+        """Raise if the client's own files show that what it called a success was none."""
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -1,9 +1,14 @@
 """Codex, through `codex exec`."""
 
+import base64
+import json
+import math
 import re
 import subprocess
 import tomllib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +21,8 @@ from ...session import Session
 from ..logs.codex import Reader
 from ..logs.codex_trace import SHELL
 from ..logs.log import Log
-from .client import SERVER, Client, Launch, Toolset
+from .client import SERVER, Client, Launch, Toolset, read_settings
+from .renewal import Renewal
 
 _OF_THE_LOGIN = ("openai_base_url", "chatgpt_base_url", "forced_login_method", "forced_chatgpt_workspace_id")
 _OF_THE_MODEL = ("model_provider", "model_reasoning_effort", "model_verbosity", "model_context_window")
@@ -24,6 +30,8 @@ _FEATURES_OFF = (
     *("apps", "goals", "hooks", "image_generation", "memories", "multi_agent", "plugins", "shell_snapshot"),
     *("sleep_tool", "tool_suggest", "unbounded_connection_retries", "view_image"),
 )
+# Only this log shows that a reply was dropped.
+_LOGGED = "error,codex_api::sse::responses=debug"
 _ISOLATION: dict[str, Any] = {
     "approval_policy": "never",
     "sandbox_mode": "read-only",
@@ -53,7 +61,7 @@ class Launcher(Client):
         ),
         broken=re.compile(r"bwrap: |sandbox-exec: "),
     )
-    own_variables = re.compile(r"CODEX_(?!API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)")
+    own_variables = re.compile(r"CODEX_(?!API_KEY|ACCESS_TOKEN|CA_CERTIFICATE|REFRESH_TOKEN_URL_OVERRIDE)")
     how_to_log_in = (
         'Run `codex login` with cli_auth_credentials_store = "file", or set CODEX_API_KEY or OPENAI_API_KEY.'
     )
@@ -73,18 +81,46 @@ class Launcher(Client):
         self._config = self.options | {key: config[key] for key in _OF_THE_LOGIN if key in config}
         self.login.link("codex/auth.json", directory / "auth.json")
         self.endpoint = config.get("openai_base_url")
-        name, variables = config.get("model_provider", "openai"), self.environment
+        name = config.get("model_provider", "openai")
         if provider := config.get("model_providers", {}).get(name):
             self._use_provider(name, dict(provider))
-        elif name == "openai" and not (self.login.links or "CODEX_ACCESS_TOKEN" in variables):
-            # Only a key from the environment may go to an address from the environment.
-            if not (key := variables.get("CODEX_API_KEY") or variables.get("OPENAI_API_KEY")):
-                raise self.no_login()
-            variables["CODEX_API_KEY"] = key
-            if url := variables.get("OPENAI_BASE_URL"):
-                self._use_provider(
-                    "gateway", {"name": "gateway", "base_url": url, "env_key": "CODEX_API_KEY"}
-                )
+        if provider and (variable := provider.get("env_key")):
+            self.credential = f"the key in {variable}"
+        elif (provider or {}).get("requires_openai_auth", name == "openai"):
+            self._use_openai_login(directory / "auth.json", config, own_provider=bool(provider))
+        else:
+            self.credential = f"the login in Codex's settings for the provider {name}"
+
+    def _use_openai_login(self, stored: Path, config: dict[str, Any], *, own_provider: bool) -> None:
+        variables, login = self.environment, read_settings(stored)
+        if "CODEX_ACCESS_TOKEN" in variables and not variables.get("CODEX_API_KEY"):
+            self.credential = "the token in CODEX_ACCESS_TOKEN"
+        elif _is_a_subscription(login):
+            # `codex exec` would prefer this key, though the user's own Codex ignores it.
+            variables.pop("CODEX_API_KEY", None)
+            self.credential = "the ChatGPT subscription that Codex is logged in to"
+            self.login.renewal = Renewal(stored, _expiry)
+        elif stored.is_file() or own_provider:
+            exported = variables.get("CODEX_API_KEY")
+            self.credential = "the key in CODEX_API_KEY" if exported else "the key that Codex has stored"
+        else:
+            self._use_exported_key(config)
+
+    def _use_exported_key(self, config: dict[str, Any]) -> None:
+        variables = self.environment
+        name = "CODEX_API_KEY" if variables.get("CODEX_API_KEY") else "OPENAI_API_KEY"
+        if name == "OPENAI_API_KEY" and config.get("cli_auth_credentials_store") in ("keyring", "auto"):
+            raise InputError(
+                "Codex keeps its login in the keychain, which a session cannot use. Run `codex login` with "
+                'cli_auth_credentials_store = "file", or set CODEX_API_KEY to pay with a key.'
+            )
+        if not variables.get(name):
+            raise self.no_login()
+        variables["CODEX_API_KEY"] = variables[name]
+        self.credential = f"the key in {name}"
+        # Only a key from the environment may go to an address from the environment.
+        if url := variables.get("OPENAI_BASE_URL"):
+            self._use_provider("gateway", {"name": "gateway", "base_url": url, "env_key": "CODEX_API_KEY"})
 
     def _use_provider(self, name: str, provider: dict[str, Any]) -> None:
         """Its keys move to the environment, since the session's settings are a file."""
@@ -153,7 +189,7 @@ class Launcher(Client):
         (place / "codex" / "config.toml").write_text(tomli_w.dumps(config), encoding="utf-8")
         return Launch(
             ["exec", "--json", "--ignore-rules", *(("--model", self.model) if self.model else ())],
-            {"CODEX_ROLLOUT_TRACE_ROOT": str(place / "trace")},
+            {"CODEX_ROLLOUT_TRACE_ROOT": str(place / "trace"), "RUST_LOG": _LOGGED},
             side_logs=("codex/sessions/*/*/*/rollout-*.jsonl", "trace/*/trace.jsonl"),
         )
 
@@ -164,6 +200,21 @@ class Launcher(Client):
         assert isinstance(log, Reader)
         if any(turn.calls for turn in log.turns):
             log.fill_in_commands(place / "trace")
+
+
+def _is_a_subscription(login: dict[str, Any]) -> bool:
+    mode = login.get("auth_mode") or ("apikey" if login.get("OPENAI_API_KEY") else "chatgpt")
+    return mode != "apikey" and bool(login.get("tokens"))
+
+
+def _expiry(login: dict[str, Any]) -> float:
+    """The access token says when it expires. Failing that, Codex refreshes it after eight days."""
+    with suppress(LookupError, ValueError):
+        claims = login["tokens"]["access_token"].split(".")[1]
+        return float(json.loads(base64.urlsafe_b64decode(claims + "=="))["exp"])
+    if refreshed := login.get("last_refresh"):
+        return (datetime.fromisoformat(refreshed) + timedelta(days=8)).timestamp()
+    return math.inf
 
 
 def _read_config(path: Path) -> dict[str, Any]:

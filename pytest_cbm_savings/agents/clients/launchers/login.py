@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
-from ....redaction import Redactor
+from ....redaction import Redactor, secrets_in
+from .renewal import Renewal
 
 HOLDS_SECRET = re.compile(r"token|key|secret|password|access|refresh|authorization", re.IGNORECASE)
 _PIPE = "keys"
@@ -22,7 +23,9 @@ class Login:
 
     links: dict[str, Path] = field(default_factory=dict)
     secrets: set[str] = field(default_factory=set)
+    renewal: Renewal | None = None
     _pipes: set[int] = field(default_factory=set)
+    _exported: set[str] = field(default_factory=lambda: set(secrets_in(os.environ)))
 
     def link(self, name: str, real: Path) -> None:
         """`name` is a path under the session's directory."""
@@ -50,11 +53,12 @@ class Login:
         return f'''key=$({command}) && printf '%s\\n' "$key" >{pipe} && printf '%s\\n' "$key"'''
 
     def redact(self, text: str) -> str:
+        """The environment's secrets are left for the way to disk, since one may be a word of the answer."""
         for pipe in self._pipes:
             with suppress(BlockingIOError):
                 for key in os.read(pipe, 2**16).decode(errors="replace").splitlines():
                     self.note_secret(key)
-        return Redactor(self.secrets).text(text)
+        return Redactor(self.secrets - self._exported).text(text)
 
     @contextmanager
     def linked_into(self, place: Path) -> Iterator[None]:

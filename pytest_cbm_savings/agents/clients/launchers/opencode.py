@@ -15,6 +15,7 @@ from ..logs.log import Log
 from ..logs.opencode import Reader
 from .client import SERVER, Client, Launch, Toolset, parse_settings, read_settings
 from .login import HOLDS_SECRET
+from .renewal import Renewal
 
 _OF_THE_LOGIN = ("provider", "model", "enabled_providers", "disabled_providers")
 _PLACES = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"}
@@ -61,8 +62,32 @@ class Launcher(Client):
             raise InputError(
                 f"opencode names a model as PROVIDER/MODEL, not {self.model}. See `opencode models`."
             )
-        provider = self._config.get("provider", {}).get(self.model.partition("/")[0], {})
-        self.endpoint = provider.get("options", {}).get("baseURL")
+        name = self.model.partition("/")[0]
+        options = self._config.get("provider", {}).get(name, {}).get("options", {})
+        self.endpoint = options.get("baseURL")
+        self._note_credential(name, options, auth)
+
+    def _note_credential(self, provider: str, options: dict[str, Any], auth: Path) -> None:
+        """In the client's order of precedence, in which an exported key comes last."""
+        inline = self.environment.get("OPENCODE_AUTH_CONTENT")
+        self.login.note_secrets(inline or "")
+        logins = parse_settings(inline, "OPENCODE_AUTH_CONTENT") if inline else read_settings(auth)
+        stored = logins.get(provider, {})
+        usual_variable = f"{provider.upper().replace('-', '_')}_API_KEY"
+        if stored.get("type") == "oauth":
+            self.credential = f"the {provider} subscription that opencode is logged in to"
+            # Copilot's token is never refreshed.
+            if not inline and not provider.startswith("github-copilot"):
+                self.login.renewal = Renewal(auth, lambda logins: logins[provider]["expires"] / 1000)
+        elif key := options.get("apiKey"):
+            variable = re.fullmatch(r"\{env:(\w+)\}", key)
+            self.credential = f"the key in {variable[1]}" if variable else "the key in opencode's settings"
+        elif stored:
+            self.credential = f"the key that opencode has stored for {provider}"
+        elif usual_variable in self.environment:
+            self.credential = f"the key in {usual_variable}"
+        else:
+            self.credential = f"whatever login opencode finds for {provider} in the environment"
 
     def _note_secrets(self, config: str) -> None:
         self.login.note_secrets(config)
@@ -105,6 +130,7 @@ class Launcher(Client):
             config["mcp"] = {SERVER: {"type": "local", "command": server, "timeout": timeout}}
         # Without a title the client asks a model for one, and does not report that request.
         arguments = ["run", "--format", "json", "--pure", "--agent", _AGENT, "--title", "run"]
+        arguments += ["--print-logs", "--log-level", "ERROR"]
         return Launch(
             [*arguments, "--model", str(self.model)], {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
         )

@@ -1,15 +1,18 @@
-"""Claude Code's stream-json.
+"""Claude Code's stream-json, or else its own transcripts.
 
 Each content block is an event of its own that repeats a placeholder for the usage, and `result.usage` leaves
 out subagents and compaction. So totals come from the result's usage by model, and calls from the blocks.
 """
 
 from dataclasses import replace
+from pathlib import Path
 
-from ....errors import BudgetSpent, ClientFailure
+from ....errors import ApiFailure, BudgetSpent, ClientFailure
 from ....records import Usage, Window, added_up
 from ...usage import anthropic_usage
-from .log import Event, Log, api_error, number, text_of
+from .claude_transcript import Transcript
+from .failures import api_error
+from .log import Event, Log, number, text_of
 from .turns import Call, Parts, Turn, tokens, unpriced, windows
 
 
@@ -25,14 +28,26 @@ class Reader(Log):
         self._only_cumulative = False
         self._broke_off = False
         self._streaming: dict[str | None, Event] = {}
+        # The turns of this process that await their results, which come in order.
+        self._waiting: list[Turn] = []
+        self._transcript = Transcript()
+        self._session_total: Usage | None = None
+        self._gaps: list[str] = []
 
     def take(self, event: Event) -> None:
+        if "sessionId" in event:
+            self.version = self.version or event.get("version")
+            self._transcript.take(event)
+            if event.get("type") == "cost-state" and (by_model := self._transcript.running_total()):
+                self._session_total = added_up([_usage(counts) for counts in by_model.values()])
+            return
         match event["type"], event.get("subtype"):
             case "system", "init":
                 self.belongs_to(event["session_id"])
                 self.version = self.version or event.get("claude_code_version")
                 self.start = event
                 self.turns.append(Turn())
+                self._waiting.append(self.turn)
             case "system", "api_retry":
                 self.trouble = f"{event.get('error')} (status {event.get('error_status')})"
                 self._broke_off |= event.get("error_status") is None
@@ -48,8 +63,26 @@ class Reader(Log):
     def worth_keeping(self, event: Event) -> bool:
         return event["type"] != "stream_event" and event.get("subtype") != "thinking_tokens"
 
+    def time_of(self, event: Event) -> str:
+        # Transcripts overlap in time, and their records are sorted later.
+        return super().time_of(event) if "session_id" in event and "sessionId" not in event else ""
+
+    def files_beside(self, path: Path) -> list[Path]:
+        return sorted((path.parent / path.stem / "subagents").glob("**/agent-*.jsonl"))
+
     def end_of_output(self) -> None:
         self._results_in_process = 0
+        self._waiting = []
+
+    def finish(self) -> None:
+        if not (recorded := self._transcript.turns()):
+            return
+        if self.turns:
+            raise ClientFailure("give either what Claude Code printed or its transcripts, not both")
+        self.turns = recorded
+        shown = sum(request.usage.total_tokens or 0 for turn in recorded for request in turn.requests)
+        total = self._session_total if self._transcript.running_total() else None
+        self._session_total = total if total and (total.total_tokens or 0) >= shown else None
 
     def _stream(self, event: Event, agent: str | None) -> None:
         self.trouble = None
@@ -84,18 +117,33 @@ class Reader(Log):
                     call.status = "refused" if block["tool_use_id"] in refused else "failed"
 
     def _result(self, event: Event) -> None:
-        if not self.turns or self.turn.ended:
+        if not self._waiting:
             # --output-format json prints the result alone.
             self.belongs_to(event["session_id"])
             self.turns.append(Turn(every_call=False))
-        turn = self.turn
+            self._waiting.append(self.turn)
+            self._gaps.append(f"Tool calls show only with {self.flags}.")
+        before = self.turns[-len(self._waiting) - 1] if len(self.turns) > len(self._waiting) else None
+        turn = self._waiting.pop(0)
+        self._take_totals(turn, before, event)
+        turn.ended, turn.error = True, self._error_of(event)
+        if not event["is_error"]:
+            turn.answer = event["result"]
+        # When a background task ends, the client starts a turn by itself.
+        if before and (event.get("origin") or {}).get("kind") == "task-notification":
+            del self.turns[-len(self._waiting) - 1]
+            before.absorb(turn)
+        elif not (event["is_error"] or turn.totals or self._only_cumulative):
+            turn.totals = None
+
+    def _take_totals(self, turn: Turn, before: Turn | None, event: Event) -> None:
         by_model = event.get("model_usage_since_last_result")
         if by_model is None:
             by_model = event["modelUsage"]
-            if self._results_in_process:
+            if before and self._results_in_process:
                 # These totals take in the earlier prompts, and a window is never found by subtraction.
                 self._only_cumulative = True
-                self.turns[-2].totals = {}
+                before.totals = {}
         self._results_in_process += 1
         turn.totals = {}
         for name, counts in by_model.items():
@@ -104,25 +152,35 @@ class Reader(Log):
             turn.totals[model] = added_up([usage, turn.totals[model]]) if model in turn.totals else usage
         if self._broke_off:
             _correct_estimate(turn.totals, anthropic_usage(event["usage"]))
-        turn.ended, self._broke_off = True, False
-        if not event["is_error"]:
-            turn.answer = event["result"]
-            turn.totals = turn.totals or None
-        elif event["subtype"].startswith("error_max"):
-            turn.error = BudgetSpent(f"{self.title} reached its limit ({event['subtype']})")
-        elif event["subtype"] == "success":
-            turn.error = api_error(event["result"])
-        else:
-            turn.error = ClientFailure(f"{self.client} stopped: {event.get('errors') or event['subtype']}")
+            if any(usage.total_tokens is None for usage in turn.totals.values()):
+                self._gaps.append("A reply broke off, and Claude Code only estimates its output.")
+        self._broke_off = False
+
+    def _error_of(self, result: Event) -> BudgetSpent | ApiFailure | ClientFailure | None:
+        # After a refusal the client tells the model to hold back, so what follows is no fair answer.
+        if result.get("stop_reason") == "refusal" or result.get("safety_stops"):
+            return ApiFailure(f"the model refused: {result.get('result') or 'no reason was given'}")
+        if not result["is_error"]:
+            return None
+        if result["subtype"].startswith("error_max"):
+            return BudgetSpent(f"{self.title} reached its limit ({result['subtype']})")
+        if result["subtype"] == "success":
+            return api_error(result["result"], result.get("api_error_status"), result.get("api_error"))
+        return ClientFailure(f"{self.client} stopped: {result.get('errors') or result['subtype']}")
 
     def windows(self, parts: Parts = unpriced) -> dict[Window, Usage]:
         found = windows(self.turns, parts)
-        if self._only_cumulative:
+        if self._only_cumulative and "answering" in found:
             found["answering"] = Usage(tool_calls=found["answering"].tool_calls)
+        if self._session_total and all(turn.metered for turn in self.turns):
+            found["full_session"] = replace(self._session_total, tool_calls=found["full_session"].tool_calls)
         return found
 
     def gaps(self) -> list[str]:
-        return [f"Tool calls show only with {self.flags}."] * any(not turn.every_call for turn in self.turns)
+        gaps = self._gaps + self._transcript.gaps
+        if self._only_cumulative and len(self.turns) > 1:
+            gaps.append("This Claude Code prints only a running total, not the last prompt's tokens.")
+        return gaps
 
 
 def _usage(counts: Event) -> Usage:

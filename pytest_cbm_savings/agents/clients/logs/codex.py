@@ -8,15 +8,24 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ....errors import ClientFailure
+from ....errors import ApiFailure, ClientFailure
 from ....records import Usage, Window
+from .codex_forks import Lineage
 from .codex_scripts import inner_calls
 from .codex_trace import Trace, full_name, parsed
-from .log import Event, Log, api_error, number, text_of
+from .failures import api_error
+from .log import Event, Log, number, text_of
 from .turns import Call, Parts, Turn, tokens, unpriced, windows
 
 _SUBAGENTS = ("spawn_agent", "collab_tool_call")
 _REROUTED = re.compile(r"model rerouted: (\S+) -> (\S+)")
+_COUNTS = (
+    "input_tokens",
+    "output_tokens",
+    "cached_input_tokens",
+    "cache_write_input_tokens",
+    "reasoning_output_tokens",
+)
 
 
 class Reader(Log):
@@ -35,14 +44,33 @@ class Reader(Log):
         self._turn_id = ""
         self._delegated = False
         self._model_spoke = False
+        self._lineage = Lineage()
+        # The session file's running total, which in a fork takes in the parent's.
+        self._thread_counts: Event | None = None
+        self._turn_has_records = False
+        # The oldest files mark neither the start of a turn nor its end.
+        self._marks_turns = False
+        self._dropped_reply = False
 
     def take(self, event: Event) -> None:
         if "rollout_id" in event:
             self._trace.take(event)
         elif "payload" in event:
-            self._session_file(event["type"], event["payload"])
+            self._session_file(event["type"], event["payload"], event.get("timestamp"))
         else:
             self._output(event)
+
+    def take_stderr(self, line: str) -> None:
+        # Codex does not know a refusal's form. It drops the message, and ends the turn as a success.
+        self._dropped_reply |= "failed to parse ResponseItem" in line
+
+    def exited(self, status: int | None) -> None:
+        if self._dropped_reply and self.turns and not (self.turn.answer or self.turn.error):
+            self.turn.error = ApiFailure("the reply was a refusal, or in another form that it cannot read")
+        self._dropped_reply = False
+
+    def end_of_output(self) -> None:
+        self._lineage.end_of_file()
 
     def worth_keeping(self, event: Event) -> bool:
         if "rollout_id" in event:
@@ -57,7 +85,8 @@ class Reader(Log):
     def _output(self, event: Event) -> None:
         match event["type"]:
             case "thread.started":
-                self.belongs_to(event["thread_id"])
+                self.session_id = event["thread_id"]
+                self._lineage.note_thread(event["thread_id"])
             case "turn.started":
                 self._printed.append(Turn(every_call=False))
                 self._model_spoke = False
@@ -82,16 +111,57 @@ class Reader(Log):
             turn.rerouted = True
             turn.answered_by |= {asked, other} if self._model_spoke else {other}
 
-    def _session_file(self, record: str, payload: Event) -> None:
-        if thread := payload.get("id" if record == "session_meta" else "thread_id"):
-            self.belongs_to(thread)
+    def _session_file(self, record: str, payload: Event, written_at: str | None) -> None:
+        kind = payload.get("type") if record == "event_msg" else None
+        self._marks_turns |= kind == "task_started"
+        if record == "session_meta":
+            self._lineage.note_header(payload)
+            self.version = self.version or payload.get("cli_version")
+        elif kind == "task_started" or (kind == "user_message" and not self._marks_turns):
+            self._start_turn(payload, written_at)
+        elif kind == "token_count":
+            self._running_count(payload.get("info"))
+        elif not self._lineage.in_copy:
+            self._within_turn(record, payload)
+
+    def _start_turn(self, payload: Event, written_at: str | None) -> None:
+        key = payload.get("turn_id") or f"turn {len(self.turns)}"
+        self._lineage.note_turn(payload, written_at, seen_before=key in self._turns)
+        if not self._lineage.in_copy:
+            self._turn_id, self._turn_has_records = key, False
+            self.turns.append(self._turns.setdefault(key, Turn()))
+
+    def _running_count(self, info: Event | None) -> None:
+        """All that older versions keep of a request. They repeat it whenever a rate limit moves."""
+        if not info:
+            return
+        earlier, total = self._thread_counts, info["total_token_usage"]
+        self._thread_counts = total
+        if self._lineage.in_copy or self._turn_has_records or total == earlier:
+            return
+        counts = info.get("last_token_usage") or total
+        if earlier and total["input_tokens"] >= earlier["input_tokens"] and not self._lineage.forked:
+            counts = {key: number(total, key, absent=0) - number(earlier, key, absent=0) for key in _COUNTS}
+        # After a compaction or an overflow there is an estimate, with no input.
+        if counts["input_tokens"]:
+            self.add_request(self.turn, None, _usage(counts))
+
+    def _prefer_records(self) -> None:
+        """A turn that has a record of each request needs nothing from the running count."""
+        while not self._turn_has_records and self.turn.requests:
+            self.turn.requests.pop()
+            self.token_count -= self.requests.pop().usage.total_tokens or 0
+        self._turn_has_records = True
+
+    def _within_turn(self, record: str, payload: Event) -> None:
         match record, payload.get("type"):
-            case "session_meta", _:
-                self.version = self.version or payload.get("cli_version")
-            case "event_msg", "task_started":
-                self._turn_id = payload["turn_id"]
-                self.turns.append(self._turns.setdefault(self._turn_id, Turn()))
+            case "event_msg", "agent_message" if not self._marks_turns:
+                self.turn.ended = True
+            case "event_msg", "error" if self.turns:
+                self.turn.error = api_error(payload["message"], code=payload.get("codex_error_info"))
+                self.turn.ended |= not self._marks_turns
             case "token_usage_record", _:
+                self._prefer_records()
                 self.add_request(self.turn, payload.get("model"), _usage(payload["usage"]))
                 self.turn.answered_by.update(filter(None, [payload.get("model")]))
             case "event_msg", "item_completed":
@@ -99,7 +169,7 @@ class Reader(Log):
             case "event_msg", "task_complete" | "turn_aborted":
                 self.turn.ended, self.turn.answer = True, payload.get("last_agent_message") or ""
                 if error := payload.get("error"):
-                    self.turn.error = api_error(error["message"])
+                    self.turn.error = api_error(error["message"], code=error.get("codex_error_info"))
                 elif payload["type"] == "turn_aborted":
                     self.turn.error = ClientFailure(f"{self.client} was interrupted")
             case "response_item", str(kind) if kind.endswith("_call"):
@@ -112,6 +182,7 @@ class Reader(Log):
         name = full_name(payload.get("namespace"), payload.get("name") or kind.removesuffix("_call"))
         call = Call(name, parsed(payload.get("arguments", payload.get("input", payload.get("action")))))
         self.open_call(payload.get("call_id", ""), call)
+        self.turn.ended &= self._marks_turns
         self._delegated |= name.endswith(_SUBAGENTS)
         if name == "exec":
             self._scripts.setdefault(self._turn_id, []).append(call)
@@ -150,6 +221,7 @@ class Reader(Log):
             raise ClientFailure(f"the trace of {self.client} has an unknown shape: {error!r}") from error
 
     def finish(self) -> None:
+        self._lineage.require_one()
         if len(self._turns) < len(self.turns):
             raise ClientFailure("the session file is given twice")
         for printed, turn in zip(self._printed, self.turns, strict=False):
@@ -164,10 +236,10 @@ class Reader(Log):
                 turn.calls += inner
             else:
                 turn.every_call = False
-            turn.every_call &= not self._delegated
+            turn.every_call &= not (self._delegated or self._lineage.uncertain)
             # A reply without usage leaves no record.
             counted = turn.requests and len(self.requests) >= self._trace.replies
-            if (turn.ended or self.stopped) and counted and not self._delegated:
+            if (turn.ended or self.stopped) and counted and not (self._delegated or self._lineage.uncertain):
                 turn.total_the_requests()
         if not self.turns:
             self.turns = self._printed
@@ -175,16 +247,19 @@ class Reader(Log):
             self._compare_totals(self._running_total)
 
     def _compare_totals(self, printed: Usage) -> None:
-        if self.token_count < (printed.total_tokens or 0):
+        recorded = self.token_count
+        if self._lineage.forked and self._thread_counts:
+            recorded = _usage(self._thread_counts).total_tokens or 0
+        if recorded < (printed.total_tokens or 0):
             raise ClientFailure(
-                f"the session file of {self.client} is cut short: it has {self.token_count} tokens, "
+                f"the session file of {self.client} is cut short: it has {recorded} tokens, "
                 f"but {printed.total_tokens} were printed"
             )
 
     def windows(self, parts: Parts = unpriced) -> dict[Window, Usage]:
         found = windows(self.turns, parts)
         printed_to_the_end = self._printed and self._printed[-1].ended and not self._delegated
-        if not self.requests and self._running_total and printed_to_the_end:
+        if not self.requests and self._running_total and printed_to_the_end and not self._lineage.forked:
             counts = vars(self._running_total) | {"tool_calls": found["full_session"].tool_calls}
             found["full_session"] = Usage(**counts)
         return found
@@ -192,14 +267,17 @@ class Reader(Log):
     def gaps(self) -> list[str]:
         if self._delegated:
             return ["Codex keeps what its subagents use in other sessions."]
+        if self._lineage.uncertain:
+            return ["Nothing shows where this fork's copy of its parent ends. Give the parent's file first."]
         if not self._turns:
             return [
-                "Codex prints only some calls and a running total. Add its session file, rollout-*.jsonl."
+                "Codex prints only some calls, and a running total that in a fork includes the parent's. "
+                "Add its session file, rollout-*.jsonl."
             ]
         advice = (
             "Only a trace shows every call of these scripts. Set CODEX_ROLLOUT_TRACE_ROOT; add trace.jsonl."
         )
-        return [advice] * any(not turn.every_call for turn in self.turns)
+        return [] if all(turn.every_call for turn in self.turns) else [advice]
 
 
 def _usage(counts: Event) -> Usage:

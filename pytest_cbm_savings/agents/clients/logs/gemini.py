@@ -3,12 +3,15 @@
 import json
 from dataclasses import replace
 
-from ....errors import BudgetSpent
+from ....errors import ApiFailure, BudgetSpent
 from ....records import Usage, added_up
-from .log import Event, Log, api_error, number, text_of
+from .failures import api_error
+from .log import Event, Log, number, text_of
 from .turns import NOTHING, Call, Turn, tokens
 
 _REFUSALS = ("tool_not_registered", "policy_violation")
+# The client exits with the HTTP status, of which one byte arrives.
+_HTTP_STATUS = {status % 256: status for status in (401, 402, 403, 413, 429)}
 
 
 class Reader(Log):
@@ -21,6 +24,7 @@ class Reader(Log):
         self._replies: dict[str, list[Call]] = {}
         self._unmetered: dict[str, Turn] = {}
         self._looped: list[Turn] = []
+        self._complaint = "the reply was empty or malformed"
 
     def take(self, event: Event) -> None:
         match event.get("type"):
@@ -42,6 +46,8 @@ class Reader(Log):
                 self._result(event)
             case "error" if str(event.get("message")).startswith("Loop detected"):
                 self._looped.append(self.turn)
+            case "error":
+                self._complaint = str(event.get("message"))
             # Only the chat file shows a loop that the model got out of.
             case "user" if text_of(event.get("content")).startswith("System: Potential loop detected"):
                 self._looped.append(self.turn)
@@ -55,6 +61,10 @@ class Reader(Log):
                     for call in event.get("toolCalls") or ()
                 ]
 
+    def exited(self, status: int | None) -> None:
+        if status in _HTTP_STATUS and self.turns and isinstance(self.turn.error, ApiFailure):
+            self.turn.error = api_error(str(self.turn.error), _HTTP_STATUS[status])
+
     def finish(self) -> None:
         for turn in self._unmetered.values():
             self.add_request(turn, None, Usage())
@@ -65,7 +75,7 @@ class Reader(Log):
 
     def gaps(self) -> list[str]:
         advice = "Gemini CLI leaves out a reply in which it detects a loop. Set model.disableLoopDetection."
-        return [advice] * bool(self._looped)
+        return [advice] if self._looped else []
 
     def worth_keeping(self, event: Event) -> bool:
         return event.get("type") not in (None, "gemini", "user")
@@ -81,7 +91,8 @@ class Reader(Log):
 
     def _result(self, event: Event) -> None:
         turn, stats = self.turn, event["stats"]
-        asked = {model: counts for model, counts in stats["models"].items() if counts["total_tokens"] != 0}
+        by_model = stats.get("models") or {None: stats}
+        asked = {model: counts for model, counts in by_model.items() if counts["total_tokens"] != 0}
         keys = ("input_tokens", "output_tokens", "total_tokens")
         turn.totals = {model: _usage(counts, *keys) for model, counts in asked.items()}
         if sum(usage.total_tokens or 0 for usage in turn.totals.values()) != number(stats, "total_tokens"):
@@ -95,7 +106,7 @@ class Reader(Log):
         elif (error := event.get("error") or {}).get("type") == "FatalTurnLimitedError":
             turn.error = BudgetSpent(f"{self.title} reached its limit on turns")
         else:
-            turn.error = api_error(str(error.get("message", "the reply was empty or malformed")))
+            turn.error = api_error(str(error.get("message", self._complaint)))
 
 
 def _name_the_model(turn: Turn) -> None:

@@ -2,10 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, ClassVar
 
-from ....errors import ApiFailure, ClientFailure, ContextOverflow
+from ....errors import ClientFailure
 from ....records import Usage, Window
+from ....redaction import Redactor
 from .turns import Call, Parts, Request, Turn, unpriced, windows
 
 Event = dict[str, Any]
@@ -52,12 +54,22 @@ class Log(ABC):
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise ClientFailure(
-                f"an event from {self.client} has an unknown shape ({detail}): {line.strip()[:200]}"
+                f"an event from {self.client} has an unknown shape ({detail}): {excerpt(line.strip())}"
             ) from error
         return event
 
     @abstractmethod
     def take(self, event: Event) -> None: ...
+
+    def take_stderr(self, line: str) -> None:  # noqa: B027
+        """Some failures show only in what a client logs."""
+
+    def exited(self, status: int | None) -> None:  # noqa: B027
+        """The process that wrote the output has ended with this status."""
+
+    def files_beside(self, path: Path) -> list[Path]:
+        """Other files of the same session, which the client keeps beside this one."""
+        return []
 
     def worth_keeping(self, event: Event) -> bool:
         """Whether the event belongs in the transcript."""
@@ -123,5 +135,6 @@ def text_of(content: object) -> str:
     return "" if content is None else str(content)
 
 
-def api_error(message: str) -> ApiFailure | ContextOverflow:
-    return (ContextOverflow if ContextOverflow.WORDINGS.search(message) else ApiFailure)(message)
+def excerpt(text: str, length: int = 200) -> str:
+    """The start of a text, for a message. A key that was cut in two could not be redacted later."""
+    return Redactor().text(text)[:length]

@@ -1,12 +1,15 @@
 """opencode's JSON events. It prints no start, end or model, so each process is one prompt."""
 
+import re
 from dataclasses import replace
 
-from ....errors import BudgetSpent, ContextOverflow
-from .log import Event, Log, api_error, number
+from ....errors import ApiFailure, BudgetSpent, ContextOverflow
+from .failures import api_error
+from .log import Event, Log, number
 from .turns import Call, Turn, tokens
 
 _REFUSALS = ("Model tried to call unavailable tool", "The user has specified a rule", "The user rejected")
+_FAILED_REQUEST = re.compile(r'message="stream error".* error\.error="?(.*?)"?$')
 
 
 class Reader(Log):
@@ -29,6 +32,7 @@ class Reader(Log):
             case "step_start":
                 # After an overflow the client compacts the conversation and goes on.
                 turn.answer, turn.ended, turn.error = "", False, None
+                self.trouble = None
             case "text" if not event["part"].get("synthetic"):
                 turn.answer += event["part"]["text"]
             case "tool_use":
@@ -36,11 +40,12 @@ class Reader(Log):
             case "step_finish":
                 self._step(event["part"])
             case "error":
-                error = event["error"]
-                data = error.get("data") or {}
-                message = f"{error['name']}: {data.get('statusCode', '')} {data.get('message', '')}"
-                overflow = error["name"] == "ContextOverflowError"
-                turn.ended, turn.error = True, ContextOverflow(message) if overflow else api_error(message)
+                turn.ended, turn.error = True, _failure(event["error"])
+
+    def take_stderr(self, line: str) -> None:
+        # It tries a request again without end, and says so nowhere else.
+        if found := _FAILED_REQUEST.search(line):
+            self.trouble = found[1]
 
     def _call(self, part: Event) -> None:
         state = part["state"]
@@ -62,8 +67,11 @@ class Reader(Log):
         # The cost is 0 both for a model that the client has no price for and under a subscription.
         usage = replace(tokens(sent, written, read, stored, reasoning), cost_usd=float(part["cost"]) or None)
         self.add_request(turn, None, usage)
-        turn.ended = part["reason"] != "tool-calls"
-        if part["reason"] == "length":
+        reason = part.get("reason")
+        turn.ended = reason != "tool-calls" if reason else not turn.requests[-1].calls
+        if reason == "content-filter":
+            turn.error = ApiFailure("the provider's content filter stopped the reply")
+        elif reason == "length":
             turn.error = BudgetSpent("a reply was cut off at the limit on output tokens")
 
     def end_of_output(self) -> None:
@@ -75,4 +83,14 @@ class Reader(Log):
                 turn.total_the_requests()
 
     def gaps(self) -> list[str]:
-        return ["opencode does not print what its subagents use."] * self._delegated
+        return ["opencode does not print what its subagents use."] if self._delegated else []
+
+
+def _failure(error: Event) -> ApiFailure | ContextOverflow:
+    data = error.get("data") or {}
+    message = f"{error['name']}: {data.get('statusCode', '')} {data.get('message', '')}"
+    if error["name"] == "ContextOverflowError":
+        return ContextOverflow(message)
+    if "resets_at" in (body := str(data.get("responseBody"))):
+        message += f" {body}"
+    return api_error(message, data.get("statusCode"))

@@ -53,6 +53,19 @@ class Turn:
         """A reply without usage makes the client's total too small."""
         return all(request.usage.total_tokens is not None for request in self.requests)
 
+    def absorb(self, later: "Turn") -> None:
+        """Take in work that went on without a new prompt."""
+        self.calls += later.calls
+        self.requests += later.requests
+        self.answered_by |= later.answered_by
+        self.every_call &= later.every_call
+        self.answer, self.error = later.answer, later.error
+        if self.totals is None or later.totals is None:
+            self.totals = None
+            return
+        for model, usage in later.totals.items():
+            self.totals[model] = added_up([self.totals[model], usage]) if model in self.totals else usage
+
     def total_the_requests(self) -> None:
         by_model: dict[str | None, list[Usage]] = {}
         for request in self.requests:
