@@ -1,9 +1,11 @@
 """The real clients against the scripted model. `make test-clients` installs them and runs this."""
 
+import base64
 import json
 import os
 import re
 import signal
+import time
 from dataclasses import replace
 
 import pytest
@@ -271,10 +273,46 @@ LIMITS = {
 def test_a_usage_limit_stops_the_run(project, model, user):
     error, headers = LIMITS[user.name]
     model.answer = lambda *_: (429, {"error": error}, headers)
-    run = project.run(user.agent)
+    run = project.run(user.agent, "--cbm-replicates=2", "--cbm-jobs=1")
     reset = "for which the client gave no" if user.name == "opencode" else "which resets"
     assert f"the account reached a usage limit, {reset}" in run.text
-    assert "Run `" not in exclusion(run)
+    assert "Run `" not in run.text
+    assert len(run.summary["excluded"]) == 1
+
+
+@only("codex")
+def test_parallel_sessions_refresh_a_token_once(project, model, user, monkeypatch):
+    def token(expires):
+        claims = {"exp": expires, "https://api.openai.com/auth": {"chatgpt_account_id": "a"}}
+        return f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.c2ln"
+
+    def tokens(expires):
+        return {"id_token": token(expires), "access_token": token(expires), "refresh_token": f"r{expires}"}
+
+    refreshes, post = [], model.RequestHandlerClass.do_POST
+
+    def with_refreshing(handler):
+        if handler.path != "/token":
+            return post(handler)
+        refreshes.append(handler.rfile.read(int(handler.headers["content-length"])))
+        time.sleep(2)
+        return handler._send(200, tokens(RESET), {})
+
+    monkeypatch.setattr(model.RequestHandlerClass, "do_POST", with_refreshing)
+    account = {
+        "id": "a",
+        "workspace_backend_origin": "NO_CONSTRAINT",
+        "account_routing_override": "NO_CONSTRAINT",
+    }
+    backend = {"accounts": [account], "models": []}
+    monkeypatch.setattr(model.RequestHandlerClass, "do_GET", lambda handler: handler._send(200, backend, {}))
+    monkeypatch.setenv("CODEX_REFRESH_TOKEN_URL_OVERRIDE", f"{model.url}/token")
+    login = {"tokens": tokens(1) | {"account_id": "a"}, "last_refresh": "2020-01-01T00:00:00Z"}
+    config = f'chatgpt_base_url = "{model.url}"\n' + (user.home / ".codex/config.toml").read_text()
+    write(user.home, {".codex/auth.json": json.dumps(login), ".codex/config.toml": config})
+    project.run(user.agent, "--cbm-replicates=3", "--cbm-jobs=3").counts(passed=3)
+    assert len(refreshes) == 1
+    assert {request.key for request in model.requests} == {token(RESET)}
 
 
 def test_a_request_that_is_too_large_is_an_outcome(project, model, user):
