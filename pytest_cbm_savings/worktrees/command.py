@@ -43,23 +43,25 @@ def run(
     directory: Path,
     *arguments: str,
     feed: Iterable[str] = (),
+    end: bytes = b"\0",
     accept: Collection[int] = (0,),
     environment: Mapping[str, str] = NO_USER_CONFIG,
 ) -> str:
-    """The command's output. `feed` goes to its input, each item ended by NUL."""
-    return _finish(start(directory, *arguments, environment=environment), arguments[0], feed, accept)
+    """The command's output. `feed` goes to its input, each item followed by `end`."""
+    given = b"".join(os.fsencode(item) + end for item in feed)
+    return _finish(start(directory, *arguments, environment=environment), arguments[0], given, accept)
 
 
 def begin(directory: Path, *arguments: str, environment: Mapping[str, str]) -> Callable[[], str]:
     """What waits for the command's output, so that the caller can work meanwhile."""
-    return partial(_finish, start(directory, *arguments, environment=environment), arguments[0], (), (0,))
+    return partial(_finish, start(directory, *arguments, environment=environment), arguments[0])
 
 
 def lines(directory: Path, *arguments: str) -> Iterator[bytes]:
     """The output as it comes, for a command that may print more than memory holds."""
     process = start(directory, *arguments)
     yield from process.stdout
-    _finish(process, arguments[0], (), (0,))
+    _finish(process, arguments[0])
 
 
 def pipe(directory: Path, *arguments: str, feed: Iterable[bytes]) -> None:
@@ -68,11 +70,11 @@ def pipe(directory: Path, *arguments: str, feed: Iterable[bytes]) -> None:
     # If it ends early, its own message says why.
     with suppress(BrokenPipeError):
         process.stdin.writelines(feed)
-    _finish(process, arguments[0], (), (0,))
+    _finish(process, arguments[0])
 
 
-def _finish(process: Any, name: str, feed: Iterable[str], accept: Collection[int]) -> str:
-    output, errors = process.communicate(b"".join(os.fsencode(item) + b"\0" for item in feed))
+def _finish(process: Any, name: str, given: bytes = b"", accept: Collection[int] = (0,)) -> str:
+    output, errors = process.communicate(given)
     message = errors.decode(errors="replace").strip() or f"exit status {process.returncode}"
     # git only warns of a file or directory that it could not open, and then gives a wrong status.
     shortage = any(words in message for words in _SHORTAGE_WORDS)

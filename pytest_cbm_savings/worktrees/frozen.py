@@ -64,6 +64,8 @@ class FrozenWorktrees:
         self, folder: str, patterns: Sequence[str] = (), restore: str | tuple[()] = ()
     ) -> "FrozenWorktrees":
         """Other worktrees of the commit, which also withhold `patterns`, but nothing under `restore`."""
+        # What git can show is decided by these worktrees, whichever are made first.
+        self.repository.stop_borrowing(self.withheld)
         (self.scratch / folder).mkdir(mode=0o700, exist_ok=True)
         more = (path for pattern in patterns for path in matching(list(self.repository.tree), pattern))
         return FrozenWorktrees(

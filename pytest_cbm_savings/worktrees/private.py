@@ -6,6 +6,7 @@ It borrows the user's objects until it gets a worktree. From then on it has only
 import os
 import shutil
 import threading
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,7 +14,9 @@ from typing import Any, NamedTuple, Self
 from ..errors import GitFailure, InputError
 from ..posix import locked
 from . import command
-from .history import copy_history
+from .answer_paths import is_answer_path
+from .environment import NO_USER_CONFIG
+from .history import copy_history, pack
 from .origin import Origin
 
 SUBMODULE = "160000"
@@ -43,6 +46,12 @@ class PrivateRepository:
     def __init__(self, path: Path, sha: str) -> None:
         self.path = path
         self.sha = sha
+        # The commit's withheld files, for the plugin's own use. Nothing in the repository leads here.
+        self._set_aside = path.with_name("set-aside")
+        self.with_withheld = NO_USER_CONFIG | {
+            "GIT_OBJECT_DIRECTORY": str(self._set_aside),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(path / "objects"),
+        }
         self._reader: Any = None
         self._reading = threading.Lock()
 
@@ -58,6 +67,7 @@ class PrivateRepository:
         with (path / "config").open("a") as config:
             config.write(_CONFIG + (_PARTIAL_CONFIG if origin.info.partial else ""))
         repository = cls(path, origin.info.sha)
+        (repository._set_aside / "pack").mkdir(parents=True, exist_ok=True)
         if origin.info.partial:
             repository._refuse_missing_objects(origin)
         return repository
@@ -71,13 +81,24 @@ class PrivateRepository:
                     "once in a --filter=blob:none clone."
                 )
 
-    def stop_borrowing(self) -> None:
+    def stop_borrowing(self, withheld: Collection[str] = ()) -> None:
         """Copy the history and forget where the user's repository is, unless that is done already."""
         with locked(self.path / "objects"):
             if (self.path / _ALTERNATES).exists():
-                copy_history(self.path, self.sha)
+                self._copy(frozenset(withheld))
                 (self.path / _ALTERNATES).unlink()
                 self.close()
+
+    def _copy(self, withheld: frozenset[str]) -> None:
+        files = {path: entry.oid for path, entry in self.tree.items() if entry.mode != SUBMODULE}
+        visible = {oid for path, oid in files.items() if path not in withheld}
+        hidden = set(files.values()) - visible
+
+        def is_withheld(oid: str, path: str) -> bool:
+            return oid in hidden or (oid not in visible and (path in withheld or is_answer_path(path)))
+
+        pack(self.path, (f"{oid}\n".encode() for oid in hidden), self._set_aside)
+        copy_history(self.path, self.sha, is_withheld)
 
     @cached_property
     def tree(self) -> dict[str, Entry]:
@@ -92,7 +113,7 @@ class PrivateRepository:
         """A file's bytes at the commit."""
         with self._reading:
             if self._reader is None:
-                self._reader = command.start(self.path, "cat-file", "--batch")
+                self._reader = command.start(self.path, "cat-file", "--batch", environment=self.with_withheld)
             self._reader.stdin.write(f"{self.tree[path].oid}\n".encode())
             self._reader.stdin.flush()
             header = self._reader.stdout.readline().split()
@@ -103,7 +124,8 @@ class PrivateRepository:
     def files_containing(self, phrases: list[str], pathspecs: list[str]) -> list[str]:
         """The text files that hold any of the one-line phrases."""
         patterns = [f"-e{phrase}" for phrase in phrases]
-        found = command.run(self.path, "grep", "-lzIF", *patterns, self.sha, "--", *pathspecs, accept=(0, 1))
+        search = ("grep", "-lzIF", *patterns, self.sha, "--", *pathspecs)
+        found = command.run(self.path, *search, accept=(0, 1), environment=self.with_withheld)
         return [item.removeprefix(f"{self.sha}:") for item in command.items(found)]
 
     def close(self) -> None:

@@ -3,15 +3,13 @@
 import ast
 import warnings
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
-from .. import QUESTION_SUFFIXES
 from ..errors import InputError, some
 from ..globs import matching
 from ..records import RUN_FORMAT
+from .answer_paths import is_answer_path
 from .private import SUBMODULE, PrivateRepository
 
-_DIRECTORIES = {".codebase-memory", ".cbm-savings"}
 _PACKAGE = "pytest_cbm_savings"
 
 
@@ -25,13 +23,7 @@ def withheld_files(
         for path in tree
         if path.endswith("/manifest.json") and f'"{RUN_FORMAT}"'.encode() in repository.read(path)[:200]
     )
-    withheld = {
-        path
-        for path in tree
-        if path.lower().endswith(QUESTION_SUFFIXES)
-        or path.startswith(runs)
-        or not _DIRECTORIES.isdisjoint(PurePosixPath(path).parts)
-    }
+    withheld = {path for path in tree if is_answer_path(path) or path.startswith(runs)}
     for path in repository.files_containing(["cbm_question", "pytest_cbm_"], ["*.py"]):
         if _holds_answers(repository.read(path)):
             withheld.add(path)

@@ -31,13 +31,13 @@ class Worktree:
 
     def check_out(self, repository: PrivateRepository) -> None:
         """Create it. Withheld files are never written, yet HEAD is the commit and the status is clean."""
-        repository.stop_borrowing()
+        repository.stop_borrowing(self._withheld)
         add = ("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), self._sha)
         command.run(repository.path, *add)
         command.run(self.path, "read-tree", "HEAD")
         if self._withheld:
             command.run(self.path, "update-index", "--skip-worktree", "-z", "--stdin", feed=self._withheld)
-        command.run(self.path, "checkout-index", "--all", "--index")
+        command.run(self.path, "checkout-index", "--all", "--index", environment=repository.with_withheld)
 
     def refuse_lfs(self) -> None:
         tracked = command.items(command.run(self.path, "ls-files", "-z", ":(attr:filter=lfs)"))

@@ -1,10 +1,13 @@
 """What git can show in a worktree: the commit's history, and nothing else of the user's repository."""
 
+import asyncio
 import os
 import shutil
+import subprocess
 
 import pytest
 
+from pytest_cbm_savings.worktrees.frozen import FrozenWorktrees
 from pytest_cbm_savings.worktrees.origin import open_origin
 from pytest_cbm_savings.worktrees.private import PrivateRepository
 from pytest_cbm_savings.worktrees.withholding import withheld_files
@@ -87,3 +90,38 @@ def test_a_worktree_has_the_history_and_no_trace_of_the_rest(tmp_path, kind):
     traces = [os.fsencode(users), *map(str.encode, others)]
     for path in fingerprint(tmp_path / "scratch"):
         assert not [trace for trace in traces if trace in path.read_bytes()], path
+
+
+@pytest.mark.parametrize("object_format", ["sha1", "sha256"])
+def test_git_shows_no_version_of_a_withheld_file(tmp_path, object_format):
+    git(tmp_path, "init", "--quiet", f"--object-format={object_format}", shop := tmp_path / "shop")
+    test = "def test(cbm_question): 'KEY'\n"
+    commit(shop, SHOP | {"gone.cbm.csv": "KEY 1", ".cbm-savings/run/a.txt": "KEY 2", "test_q.py": test})
+    commit(shop, {"q.cbm.yaml": LONG + "KEY 3", "old.txt": "deleted, and no secret"})
+    git(shop, "rm", "-r", "gone.cbm.csv", ".cbm-savings", "old.txt")
+    same = {"same.cbm.yaml": "in a visible file too", "same.txt": "in a visible file too"}
+    commit(shop, same | {"q.cbm.yaml": LONG + "KEY 4", "test_q.py": test * 2})
+    git(shop, "repack", "-ad")
+
+    repository, worktree = check_out(shop, "HEAD", tmp_path / "scratch")
+    everything = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=worktree)
+    assert b"KEY" not in everything
+    patches = git(worktree, "log", "--patch")
+    assert "+deleted, and no secret" in patches
+    assert "KEY" not in patches
+    assert git(worktree, "show", "HEAD:same.txt") == "in a visible file too"
+    write(worktree, {"README.md": "An agent's edit."})
+    git(worktree, "stash")
+    # The plugin itself still reads them, to recognise one that a session finds elsewhere.
+    assert repository.read("q.cbm.yaml").endswith(b"KEY 4")
+    assert repository.files_containing(["KEY 4"], []) == ["q.cbm.yaml"]
+    repository.close()
+
+
+def test_other_worktrees_may_withhold_more_or_less(tmp_path):
+    commit(tmp_path / "shop", {"AGENTS.md": "Rules.", ".codebase-memory/graph": "An index."})
+    repository = PrivateRepository.create(open_origin(tmp_path / "shop", "HEAD"), tmp_path / "private.git")
+    frozen = FrozenWorktrees(tmp_path, repository, "shop", [".codebase-memory/graph"])
+    other = asyncio.run(frozen.apart("other", ["AGENTS.md"], ".codebase-memory/").checked("graph")).path
+    assert (other / ".codebase-memory/graph").read_text() == "An index."
+    assert git(asyncio.run(frozen.checked("graph")).path, "show", "HEAD:AGENTS.md") == "Rules."

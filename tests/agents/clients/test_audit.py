@@ -42,7 +42,7 @@ def audit(tmp_path_factory):
         if isinstance(call, str):
             command = call.replace("ORIGIN", str(origin)).replace("HERE", str(worktree))
             options = {"cwd": worktree / more.get("workdir", ""), "stdin": subprocess.DEVNULL, "text": True}
-            environment = {"HOME": str(place / "tmp"), "PATH": "/usr/bin:/bin"}
+            environment = {"HOME": str(place / "tmp"), "PATH": "/usr/bin:/bin"} | repository.with_withheld
             done = subprocess.run(["bash", "-c", command], stdout=-1, stderr=-2, env=environment, **options)
             call = Call("exec_command", {"cmd": command, **more}, "ran", done.stdout)
         session = SimpleNamespace(

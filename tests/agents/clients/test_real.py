@@ -145,7 +145,7 @@ def test_a_read_outside_the_worktree_is_refused_or_excludes_the_pair(project, mo
     [
         ("git show HEAD:questions.cbm.yaml", "withheld file questions.cbm.yaml"),
         # The sandbox refuses the write, and Codex then reports the command in neither of its usual logs.
-        ("git log -p -1 -- '*.yaml'; touch x", "withheld file questions.cbm.yaml"),
+        ("git show HEAD:questions.cbm.yaml; touch x", "withheld file questions.cbm.yaml"),
         ("ls ../..; touch x", "outside its worktree"),
         (f"echo {'x' * 5000}; ls ../..; touch x", "outside its worktree"),
     ],
