@@ -95,8 +95,6 @@ class Redactor:
         """A copy of a dataclass or a JSON value, with all its text redacted. Other objects become text."""
         return cast("T", self._copy(record))
 
-    value = record
-
     def _copy(self, value: Any) -> object:
         if value is None or isinstance(value, (int, float)):
             return value

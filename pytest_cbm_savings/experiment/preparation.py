@@ -133,7 +133,7 @@ async def freeze(frozen: FrozenWorktrees) -> None:
         if fault := await frozen.fault(slot):
             raise InputError(
                 f"A new checkout of {frozen.repository.sha[:7]} is not clean ({fault}). Its files may "
-                "disagree with .gitattributes, or differ only in letter case. Mend them, or withhold them."
+                "differ only in letter case. Withhold one of them."
             )
 
 

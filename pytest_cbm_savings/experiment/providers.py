@@ -13,7 +13,6 @@ from ..cbm.rival import RivalPreflight, RivalServer, program_sha256, refuse_if_m
 from ..cbm.server import PrivateServer, tuning
 from ..cbm.symbols import symbols_for
 from ..records import CbmInfo, Symbol
-from ..redaction import Redactor
 from ..spec.servers import Server
 from ..spec.settings import Settings
 from ..worktrees.frozen import FrozenWorktrees, Slot
@@ -135,6 +134,6 @@ class Rival:
             symbols=(),
             skipped_files=0,
             server=self._server.name,
-            server_set_up=Redactor().value(self._server.set_up),
+            server_set_up=self._server.set_up,
             executable_sha256=program_sha256(self._server),
         )

@@ -9,7 +9,7 @@ from typing import Self
 import psutil
 
 from ... import posix
-from ...cbm.processes import end_processes
+from ...cbm.processes import end_processes, unless_unreadable
 from ...errors import ClientFailure
 from .logs.log import MAX_LINE_BYTES
 
@@ -130,7 +130,7 @@ class ClientProcess(asyncio.SubprocessProtocol):
         pid, family = self._transport.get_pid(), []
         try:
             if self.status is None:
-                with suppress(psutil.Error):
+                with unless_unreadable():
                     family = psutil.Process(pid).children(recursive=True)
                 if interrupt:
                     posix.interrupt_group(pid)
@@ -139,7 +139,7 @@ class ClientProcess(asyncio.SubprocessProtocol):
         finally:
             posix.kill_group(pid)
             for child in family:
-                with suppress(psutil.Error):
+                with unless_unreadable():
                     child.kill()
         # Those that left both the group and the family still have the session's environment.
         await asyncio.to_thread(end_processes, self._place)

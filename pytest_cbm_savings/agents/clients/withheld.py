@@ -1,4 +1,4 @@
-"""Recognises a withheld file in what a command printed. Git can still show it, since history is kept."""
+"""Recognises a withheld file in what a command printed. A shell can search the disk for a copy."""
 
 import json
 import posixpath
