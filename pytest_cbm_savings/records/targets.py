@@ -2,12 +2,35 @@
 
 from typing import Literal, NotRequired, TypedDict, get_args
 
-# One search answers a look-up. Navigation takes several, each chosen by what the last one found.
+# With only search and read, a look-up takes fewer than five tool calls, and navigation five or more.
 Difficulty = Literal["look-up", "navigation"]
 DIFFICULTIES: tuple[Difficulty, ...] = get_args(Difficulty)
 
+Kind = Literal[
+    "definition",
+    "source",
+    "callers",
+    "two-hop-callers",
+    "three-hop-callers",
+    "reach",
+    "calling-files",
+    "subtypes",
+    "implementers",
+    "functions",
+    "classes",
+]
+# How many calls may lie between an answer's function and the subject. `None` is any number.
+HOPS: dict[Kind, int | None] = {"callers": 1, "two-hop-callers": 2, "three-hop-callers": 3, "reach": None}
+
 
 class Target(TypedDict):
-    kind: Literal["definition", "callers", "source"]
-    symbol: str
+    """`functions` has only a `file`, and `classes` only a `directory`.
+
+    Every other kind has a `symbol`, as NAME or OWNER.NAME. Its `file` says which of several definitions
+    is meant.
+    """
+
+    kind: Kind
+    symbol: NotRequired[str]
     file: NotRequired[str]
+    directory: NotRequired[str]

@@ -48,6 +48,9 @@
   arguments: (arguments . (string) @comment)
   (#any-of? @_test "describe" "it" "test"))
 (export_specifier name: (identifier) @mention !alias)
+(export_statement
+  (export_clause (export_specifier name: (identifier) @export !alias))
+  source: (string (string_fragment) @module))
 (assignment_expression
   left: (_) @_exports
   right: (object (shorthand_property_identifier) @mention)
@@ -56,3 +59,10 @@
 (arguments (identifier) @use)
 (member_expression object: (identifier) @use)
 (new_expression constructor: (identifier) @use)
+
+(class_heritage) @heritage
+[(import_specifier alias: (_)) (export_specifier alias: (_)) (pair_pattern)] @rename
+(export_statement value: (_) @rename)
+(variable_declarator value: [(identifier) @rename (member_expression property: (_) @rename)])
+(assignment_expression right: [(identifier) @rename (member_expression property: (_) @rename)])
+(pair value: (identifier) @rename)

@@ -21,3 +21,10 @@
 (constructor_declaration name: (_) @use)
 (method_invocation object: (identifier) @use)
 (type_identifier) @use
+
+(interface_declaration) @interface
+(superclass [(type_identifier) @base (generic_type . (type_identifier) @base)])
+(super_interfaces (type_list [(type_identifier) @base (generic_type . (type_identifier) @base)]))
+(extends_interfaces (type_list [(type_identifier) @base (generic_type . (type_identifier) @base)]))
+[(superclass) (super_interfaces) (extends_interfaces)] @heritage
+(object_creation_expression type: (_) @heritage (class_body))

@@ -18,3 +18,17 @@
 (decorator (identifier) @use)
 (typed_parameter type: (type (identifier) @use))
 (function_definition return_type: (type (identifier) @use))
+
+(class_definition
+  superclasses: (argument_list
+    [
+      (identifier) @base
+      (attribute object: (_) @receiver attribute: (_) @base)
+      (subscript value: [(identifier) @base (attribute object: (_) @receiver attribute: (_) @base)])]))
+(class_definition superclasses: (_) @heritage)
+(aliased_import name: (_) @rename)
+(assignment right: [(identifier) @rename (attribute attribute: (_) @rename) (subscript value: (_) @rename)])
+(assignment right: [(conditional_expression) (boolean_operator) (expression_list)] @rename)
+; A class's attribute is no name that another class could give as its base.
+(class_definition
+  body: (block (expression_statement (assignment right: [(identifier) @use (attribute attribute: (_) @use)]))))

@@ -27,3 +27,15 @@
   . [(function_item) (impl_item) (mod_item) (struct_item) (enum_item) (trait_item)] @test
   (#match? @_attribute "^#.(\\w+::)*(\\w*test|test_case|bench|cfg\\((all\\(|any\\()?test)\\b"))
 (source_file (inner_attribute_item) @_attribute (#eq? @_attribute "#![cfg(test)]")) @test
+
+(trait_item) @interface
+(impl_item
+  trait: [
+    (type_identifier) @base
+    (generic_type type: (type_identifier) @base)
+    (scoped_type_identifier path: (_) @receiver name: (_) @base)]
+  type: [(type_identifier) @implementer (generic_type type: (type_identifier) @implementer)])
+(impl_item trait: (_) @heritage)
+(trait_item bounds: (_) @heritage)
+[(macro_definition) (macro_invocation) (attribute_item)] @heritage
+(use_as_clause) @rename

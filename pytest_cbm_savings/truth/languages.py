@@ -6,10 +6,15 @@
 @test                     Code that the language itself marks as being for tests.
 @call                     The name that is called, after its @receiver if there is one.
 @import, @alias           The name that a file gives to a member of a @module, or to all of it.
+@export                   A name that a file passes on from a @module, without binding it.
+@base                     The name of a type that is extended or implemented, after its @receiver if there is
+                          one. The definition around it does so, unless an @implementer is named.
+@heritage, @rename        Text in which a name may become a base in some other way, or get a second name.
+@interface                A definition that other types implement.
 @comment, @mention        Text, or one name, that neither defines nor calls, and gives no second name.
 @use                      A name that is read. It defines nothing, but may lead to a call.
 
-A name in any other place is in doubt, so a form that a query lacks costs questions and not truth.
+A function's name in any other place is in doubt, so a form that a query lacks costs questions and not truth.
 """
 
 from collections.abc import Callable
@@ -43,16 +48,17 @@ class Language:
     # The owners whose members are the module's own functions.
     exports: tuple[str, ...] = ()
     class_noun: Literal["class", "struct"] = "class"
+    interface_noun: Literal["interface", "trait"] = "interface"
 
 
 _JAVASCRIPT = Language(
     "JavaScript",
     (".js", ".jsx", ".mjs", ".cjs"),
     ("javascript", "language"),
-    ("ecmascript",),
+    ("ecmascript", "javascript"),
     (
         *("export_statement", "lexical_declaration", "variable_declaration", "variable_declarator"),
-        *("expression_statement", "assignment_expression", "class_body"),
+        *("expression_statement", "assignment_expression", "class_body", "public_field_definition"),
     ),
     modules.ecmascript,
     selves=("this",),
@@ -98,6 +104,7 @@ LANGUAGES = (
         modules.rust,
         separator="::",
         selves=("self", "Self"),
+        interface_noun="trait",
         class_noun="struct",
     ),
     Language(

@@ -21,3 +21,6 @@
 (function_declaration
   parameters: (parameter_list (parameter_declaration type: (_) @_type))
   (#match? @_type "^[*]?testing[.]")) @test
+
+(type_spec type: (interface_type)) @interface
+(package_clause (package_identifier) @mention)

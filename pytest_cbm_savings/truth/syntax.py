@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tree_sitter import Node, QueryCursor
@@ -12,7 +13,7 @@ Span = tuple[int, int]
 Captures = dict[str, Node]
 # A node that is captured as several kinds is the first of them.
 _KINDS = ("function", "class", "type")
-_FLAGS = ("open", "private")
+_FLAGS = ("open", "private", "interface")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,24 @@ class Definition:
     # As `exports.fetch = ...`, which leaves the bare name to mean something else in its own file.
     only_exported: bool
     marked_as_test: bool
+    is_interface: bool
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
+
+    @property
+    def item(self) -> str:
+        """As an answer block writes it."""
+        return f"{self.path}::{self.symbol}"
+
+
+@dataclass(frozen=True)
+class Base:
+    """A name in a list of bases. `implementer` is empty if that is the definition around it."""
+
+    receiver: str
+    implementer: str
 
 
 @dataclass
@@ -54,16 +73,22 @@ class Syntax:
     # For each imported name, the modules that it is taken from, and those that it may stand for.
     members: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     aliases: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # For each name that is passed on unbound, the modules that it is taken from.
+    exports: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    bases: dict[Span, Base] = field(default_factory=dict)
+    heritage: list[Span] = field(default_factory=list)
+    renames: list[Span] = field(default_factory=list)
 
-    def in_comment(self, span: Span) -> bool:
-        return any(start < span[1] and span[0] < end for start, end in self.comments)
+    def around(self, span: Span) -> list[Definition]:
+        """The definitions that hold the span, from the outermost."""
+        return [each for each in self.definitions if each.span[0] <= span[0] < each.span[1]]
 
-    def caller_at(self, span: Span) -> Definition | None:
-        """The innermost definition around the span, if that is a named function that runs it."""
-        inner = next((d for d in reversed(self.definitions) if d.span[0] <= span[0] < d.span[1]), None)
-        if inner and inner.name and not inner.nested and inner.body[0] <= span[0] < inner.body[1]:
-            return inner
-        return None
+    def text(self, span: Span) -> str:
+        return self.code[span[0] : span[1]].decode(errors="replace")
+
+
+def is_within(span: Span, others: Iterable[Span]) -> bool:
+    return any(start <= span[0] < end for start, end in others)
 
 
 def parse(path: str, code: bytes, language: Language) -> Syntax | None:
@@ -89,28 +114,36 @@ def parse(path: str, code: bytes, language: Language) -> Syntax | None:
     return syntax
 
 
-def _text(node: Node | None) -> str:
+def node_text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def _note_names(syntax: Syntax, captures: Captures) -> None:
     if call := captures.get("call"):
-        syntax.receivers[call.byte_range] = _text(captures.get("receiver"))
-    if comment := captures.get("comment"):
-        syntax.comments.append(comment.byte_range)
-    if test := captures.get("test"):
-        syntax.tests.append(test.byte_range)
+        syntax.receivers[call.byte_range] = node_text(captures.get("receiver"))
+    if base := captures.get("base"):
+        syntax.bases[base.byte_range] = Base(node_text(captures.get("receiver")), node_text(captures.get("implementer")))
+    for role, spans in (
+        ("comment", syntax.comments),
+        ("test", syntax.tests),
+        ("heritage", syntax.heritage),
+        ("rename", syntax.renames),
+    ):
+        if role in captures:
+            spans.append(captures[role].byte_range)
     if use := captures.get("use"):
         syntax.uses.add(use.byte_range)
     syntax.mentions.update(captures[role].byte_range for role in ("mention", "import") if role in captures)
-    if not (module := _text(captures.get("module")).strip('"`')):
+    if not (module := node_text(captures.get("module")).strip('"`')):
         return
-    if name := _text(captures.get("import")):
+    if name := node_text(captures.get("export")):
+        syntax.exports[name].add(module)
+    elif name := node_text(captures.get("import")):
         syntax.members[name].add(module)
         if separator := syntax.language.separator:
-            syntax.aliases[name].add(module + separator * (not module.endswith(separator)) + name)
+            syntax.aliases[name].add(module.removesuffix(separator) + separator + name)
     else:
-        syntax.aliases[_text(captures.get("alias")) or module.rpartition("/")[2]].add(module)
+        syntax.aliases[node_text(captures.get("alias")) or module.rpartition("/")[2]].add(module)
 
 
 def _definition(
@@ -124,14 +157,14 @@ def _definition(
     outer = made.get(above) if above else None
     nested = bool(outer and (outer.nested or outer.kind == "function" or not outer.name))
     # Without its pointer and its type parameters, as in *Set[T].
-    owner = re.split(r"[<\[]", _text(captures.get("owner")).lstrip("*"))[0] or (outer.name if outer else "")
+    owner = re.split(r"[<\[]", node_text(captures.get("owner")).lstrip("*"))[0] or (outer.name if outer else "")
     name = captures.get("name")
     return Definition(
         path=path,
         kind=next(kind for kind in _KINDS if kind in captures),
-        name=_text(name),
-        owner="" if owner in language.exports else owner,
-        self_name=_text(captures.get("self")) or None,
+        name=node_text(name),
+        owner="" if owner in language.exports else owner.removesuffix(".prototype"),
+        self_name=node_text(captures.get("self")) or None,
         span=node.byte_range,
         body=captures["body"].byte_range if "body" in captures else (0, 0),
         lines=(min(node.start_point[0], (name or node).start_point[0]) + 1, node.end_point[0] + 1),
@@ -140,5 +173,6 @@ def _definition(
         open="open" in captures,
         private="private" in captures,
         only_exported=owner in language.exports,
-        marked_as_test=any(start <= node.start_byte < end for start, end in syntax.tests),
+        marked_as_test=is_within(node.byte_range, syntax.tests),
+        is_interface="interface" in captures,
     )

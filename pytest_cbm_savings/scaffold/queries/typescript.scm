@@ -1,6 +1,0 @@
-(abstract_class_declaration name: (_) @name) @class
-(interface_declaration name: (_) @name) @type
-(type_alias_declaration name: (_) @name) @type
-(enum_declaration name: (_) @name) @type
-
-(type_identifier) @use

@@ -1,0 +1,1 @@
+"""What the source at one commit proves: it draws questions, and derives their answers from their targets."""
