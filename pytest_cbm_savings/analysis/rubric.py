@@ -2,11 +2,14 @@
 
 from statistics import median
 
+from ..errors import some
 from ..records import Condition, Grade, Judgement, JudgePass, Marks
 
 PASSES = 3
 CAP = 0.5
 MAX_SPREAD = 0.4
+# The highest score that is no PASS, at the two places that reports show.
+BELOW_PASS = 0.79
 
 
 def capped(marks: Marks) -> bool:
@@ -17,7 +20,15 @@ def capped(marks: Marks) -> bool:
 def score(marks: Marks) -> float:
     correctness = min(marks.correctness, CAP) if capped(marks) else marks.correctness
     # Rounded, so that 0.7, 0.8 and 0.9 reach the 0.8 of a PASS.
-    return round((correctness + marks.completeness + marks.specificity) / 3, 6)
+    return round(min((correctness + marks.completeness + marks.specificity) / 3, _limit_by_facts(marks)), 6)
+
+
+def _limit_by_facts(marks: Marks) -> float:
+    """The share of the facts that are stated, where a contradicted one cancels one that is."""
+    findings = [check.finding for check in marks.facts]
+    if (stated := findings.count("stated")) == len(findings):
+        return 1
+    return min(max(stated - findings.count("contradicted"), 0) / len(findings), BELOW_PASS)
 
 
 def unsupported(marks: Marks) -> bool:
@@ -32,8 +43,13 @@ def grade_from(judgement: Judgement, condition: Condition) -> Grade:
         return Grade("ungraded", f"the judge gave no verdict: {cause or 'it did not finish'}")
     marks = sorted((attempt.marks[condition] for attempt in valid), key=score)
     middle, scores = marks[len(marks) // 2], list(map(score, marks))
-    cap = f" Correctness is capped at {CAP}: a claim is unconfirmed." * capped(middle)
-    return Grade.of(median(scores), f"judged {', '.join(f'{s:.2f}' for s in scores)}. {middle.reason}{cap}")
+    sentences = [f"judged {', '.join(f'{s:.2f}' for s in scores)}.", middle.reason]
+    if capped(middle):
+        sentences.append(f"Correctness is capped at {CAP}: a claim is unconfirmed.")
+    for finding in ("missing", "contradicted"):
+        if facts := [repr(check.fact) for check in middle.facts if check.finding == finding]:
+            sentences.append(f"Facts {finding}: {some(facts)}.")
+    return Grade.of(median(scores), " ".join(sentences))
 
 
 def preference(attempt: JudgePass) -> Condition | None:

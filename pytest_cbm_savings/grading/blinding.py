@@ -1,13 +1,14 @@
 """Takes out of an answer what would tell its condition: tool names, worktree paths and CBM's prefixes."""
 
-import posixpath
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Self
 
 from ..records import FILE_TOOLS, GRAPH_TOOLS, Manifest, Question
 from ..source import WORD, Source
+from .answer_block import block_text, find_block
+from .claims import read_block
+from .references import ReferenceFinder
 
 PLACEHOLDER = "[tool]"
 _NAMES = (
@@ -44,9 +45,10 @@ class Blinder:
         names = "|".join(map(re.escape, sorted({*more} - {*_NAMES}, key=len, reverse=True))) or "(?!)"
         self._more = re.compile(rf"(?<![\w-])(?:mcp_+)?(?:cbm_+)?(?P<name>{names})(?![\w-])", re.IGNORECASE)
         self._source = source
+        self._finder = ReferenceFinder(source, project)
         root = r"(?:(?:file://)?(?:/[\w.-]{1,40}){0,12}/cbm-\d{12}/|(?:\.\./){1,9}|\b)[gb]\d\d/"
         self._worktree = re.compile(rf"{root}{re.escape(repository)}(?![\w-])(/?)")
-        self._qualified = re.compile(rf"(?<![\w./-]){re.escape(project)}((?:\.[\w$@+-]+){{1,60}})")
+        self._qualified = re.compile(rf"(?<![\w./-]){re.escape(project)}((?:\.#?[\w$@+-]+){{1,60}})")
 
     @classmethod
     def of(cls, manifest: Manifest, source: Source) -> Self:
@@ -58,9 +60,23 @@ class Blinder:
         return cls(source, manifest.repository.name, manifest.cbm.project, more)
 
     def blind(self, question: Question, answer: str) -> str:
+        """The block is written afresh and sorted, since its form and its order come from the tools."""
+        answer = self._worktree.sub(lambda match: "" if match[1] else ".", answer)
+        if not (block := find_block(answer)):
+            return self._without_tells(question, answer)
+        claims = read_block(block.lines, question.question, self._finder)
+        unplaced = self._without_tells(question, "\n".join(claims.unplaced)).splitlines()
+        lines = sorted({*(str(self._finder.outlines.with_owners(item)) for item in claims.items), *unplaced})
+        if claims.says_none:
+            lines.append("none")
+        before, after = (self._without_tells(question, text).strip() for text in (block.before, block.after))
+        return "\n\n".join(filter(None, [before, block_text(lines), after]))
+
+    def _without_tells(self, question: Question, answer: str) -> str:
         """A name that the question or the source itself has stays, since a right answer may need it."""
-        expected = (question.expect or {}).get("mentions", ())
-        asked = " ".join([question.question, question.answer or "", *expected])
+        expect = question.expect or {}
+        expected = [*expect.get("mentions", ()), *expect.get("items", ()), *expect.get("facts", ())]
+        asked = " ".join([question.question, question.answer or "", expect.get("source", ""), *expected])
         own = {word.lower() for word in WORD.findall(asked)}
 
         def tell(match: re.Match[str]) -> str:
@@ -72,26 +88,12 @@ class Blinder:
             return match[0] if theirs else PLACEHOLDER
 
         answer = _ESCAPED.sub(lambda match: match[0].replace("\\", ""), answer)
-        answer = self._worktree.sub(lambda match: "" if match[1] else ".", answer)
         answer = _PATH_TWICE.sub(r"\1", self._qualified.sub(self._unqualified, answer))
         return _AROUND_PLACEHOLDER.sub(PLACEHOLDER, _TELLS.sub(tell, self._more.sub(tell, answer)))
 
-    @cached_property
-    def _modules(self) -> dict[str, str]:
-        """CBM names a symbol by its project, its path with dots and no suffix, and its own name."""
-        files = [*sorted(self._source.files), *self._source.code_files]
-        folders = {path[: at.start()] for path in files for at in re.finditer("/", path)}
-        stems = {path: posixpath.splitext(path)[0] for path in files}
-        entries = {posixpath.dirname(s): p for p, s in stems.items() if s.endswith(("/__init__", "/index"))}
-        modules = {folder: folder for folder in folders} | entries | {stems[path]: path for path in files}
-        return {module.replace("/", "."): path for module, path in modules.items()}
-
     def _unqualified(self, match: re.Match[str]) -> str:
-        parts = match[1].split(".")[1:]
-        if self._source.ending_in(match[0]):
+        if self._finder.paths.ending_in(match[0]) or not (
+            item := self._finder.qualified_names.resolve(match[0])
+        ):
             return match[0]
-        for count in range(len(parts), 0, -1):
-            if path := self._modules.get(".".join(parts[:count])):
-                name = ".".join(parts[count:]).removesuffix("__file__")
-                return f"{name} ({path})" if name else path
-        return match[0]
+        return f"{'.'.join(item.names)} ({item.path})" if item.names else item.path

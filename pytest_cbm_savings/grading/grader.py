@@ -1,61 +1,64 @@
 """Grades one answer by its question's `expect`. It is told nothing of the condition or the usage."""
 
-import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from ..errors import some
 from ..records import SCORES, VERDICTS, Grade, Question
-from ..source import Source, says
-from .citations import Citer
-from .padding import padding
+from ..source import Source
+from ..spec.questions import Declared
+from .items import grade_items
+from .keywords import grade_keywords
+from .reading import Reading
+from .references import ReferenceFinder
+from .source import grade_source
 
-# Chinese, Japanese and Korean put no space around a name, so their letters must end it.
-_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+# Each gives `None` if the question has none of its keys. The strongest evidence comes first.
+GRADERS: tuple[Callable[[Reading], Grade | None], ...] = (grade_source, grade_items, grade_keywords)
+_NEEDS_A_JUDGE = "only a judge can check its facts"
 
 
 class Grader:
     def __init__(self, source: Source, project: str) -> None:
-        self._source = source
-        self._citer = Citer(source, project)
-        parts = (part for path in source.files for part in re.split(r"(?<=/)", path))
-        self._unspaced_names = set(filter(_UNSPACED.search, parts))
+        self._finder = ReferenceFinder(source, project)
 
     def grade(self, question: Question, answer: str) -> Grade:
-        expect = question.expect or {}
-        mentions, cites = expect.get("mentions", []), expect.get("cites", [])
-        answer = answer.replace("\\_", "_")  # Markdown's escape
-        answer = _spaced(answer, [*self._unspaced_names, *mentions, *expect.get("forbids", ())])
-        if claims := [claim for claim in expect.get("forbids", ()) if says(answer, claim)]:
-            return Grade("FAIL", f"forbidden: {some(claims)}")
-        if not mentions and not cites:
-            return Grade("ungraded", "the question expects no mentions and no cites")
+        """Every expectation must hold, so the lowest verdict stands."""
+        reading = Reading(question, answer, self._finder)
+        grades = [grade for grader in GRADERS if (grade := grader(reading))]
+        if scored := [grade for grade in grades if grade.score is not None]:
+            grade = _lowest(scored)
+            if "facts" in reading.expect:
+                grade = replace(grade, reason=f"{grade.reason} ({_NEEDS_A_JUDGE})")
+        elif "facts" in reading.expect:
+            grade = Grade("ungraded", f"{_NEEDS_A_JUDGE}: pass --cbm-judge")
+        else:
+            nothing = Grade("ungraded", "the question expects no items, source, mentions or cites")
+            grade = grades[0] if grades else nothing
+        return replace(grade, has_block=reading.block is not None)
 
-        citations = self._citer.read(answer, question.question, cites)
-        found = [(phrase, says(answer, phrase)) for phrase in mentions]
-        found += [(path, path in citations.files) for path in cites]
-        faults = []
-        if missing := [item for item, present in found if not present]:
-            faults.append(f"missing: {some(missing)}")
-        if citations.false:
-            faults.append(f"cites what does not exist: {some(citations.false)}")
-        if excess := padding(answer, question, citations.files, self._source):
-            faults.append(excess)
-        # Repeating the question shows no knowledge, so what it contains earns nothing by itself.
-        earned = [present for item, present in found if not says(question.question, item)]
-        if not faults and not earned and not citations.files:
-            return Grade(
-                "ungraded", "the question itself has all that is expected, and the answer cites no file"
+
+def _lowest(grades: list[Grade]) -> Grade:
+    lowest = min(grades, key=lambda grade: grade.score or 0)
+    faults = [grade.reason for grade in grades if grade.verdict != "PASS"]
+    by_items = next((grade for grade in grades if grade.method == "items"), lowest)
+    reason = "; ".join(faults) or lowest.reason
+    return replace(lowest, reason=reason, precision=by_items.precision, recall=by_items.recall)
+
+
+def reference_problems(declared: Iterable[Declared], source: Source, project: str) -> Iterator[str]:
+    """Each question whose own `answer` would not pass. Its `expect` must have passed its checks."""
+    grader = Grader(source, project)
+    for entry in declared:
+        question = entry.question
+        if not (question.answer and question.expect and question.applies):
+            continue
+        grade = grader.grade(question, question.answer)
+        if grade.verdict in ("PARTIAL", "FAIL"):
+            advice = "" if grade.has_block else ", or end the answer with an answer block"
+            yield (
+                f"{entry.location.of('answer')}: the reference answer of {question.id} gets {grade.verdict} "
+                f"by its own `expect` ({grade.reason}). Correct one of the two{advice}."
             )
-        if not faults:
-            return Grade("PASS", f"has all {len(found)} expected")
-        earned = earned or [present for _, present in found]
-        return Grade("PARTIAL" if 3 * sum(earned) >= len(earned) else "FAIL", "; ".join(faults))
-
-
-def _spaced(answer: str, phrases: list[str]) -> str:
-    """The answer with spaces for those letters, except where they are part of one of the phrases."""
-    kept = sorted((p for p in phrases if _UNSPACED.search(p) and p in answer), key=len, reverse=True)
-    pattern = "|".join([*map(re.escape, kept), f"({_UNSPACED.pattern})"])
-    return re.sub(pattern, lambda match: " " if match[1] else match[0], answer)
 
 
 def as_grade(result: object) -> Grade:

@@ -32,17 +32,34 @@ End with one JSON object of this form, with an entry for each answer that you we
  "B": {the same keys},
  "better": "A" or "B" or "tie"}"""
 
-_EXPECTED = {"mentions": "Should name", "cites": "Should cite", "forbids": "Must not claim"}
+_EXPECTED = {
+    "items": "The complete answer, as ground truth (anything missing or added is a fault)",
+    "allowed": "Neither needed nor wrong",
+    "source": "Must quote whole and unchanged, as ground truth",
+    "mentions": "Should name",
+    "cites": "Should cite",
+    "forbids": "Must not claim",
+}
+_FACTS_REQUEST = """\
+The reference numbers some facts. Check each answer against them one by one, and add to its entry \
+"facts": {"1": FINDING, ...}, with every number. A finding is "stated" if the answer says so in any words, \
+"contradicted" if it says otherwise, and else "missing"."""
+
+
+def facts_of(question: Question) -> list[str]:
+    return (question.expect or {}).get("facts", [])
 
 
 def reference_of(question: Question) -> str:
     expect: dict[str, object] = dict(question.expect or {})
-    lines = [
-        f"{label}: {'; '.join(items)}"
-        for key, label in _EXPECTED.items()
-        if isinstance(items := expect.get(key), list)
-    ]
-    return "\n".join(filter(None, [question.answer, *lines]))
+    lines = [question.answer]
+    for key, label in _EXPECTED.items():
+        if isinstance(value := expect.get(key), list):
+            lines.append(f"{label}: {'; '.join(value) or 'none'}")
+        elif value:
+            lines.append(f"{label}: {value}")
+    lines += [f"Fact {number}: {fact}" for number, fact in enumerate(facts_of(question), 1)]
+    return "\n".join(filter(None, lines))
 
 
 def message(question: Question, answers: Sequence[str]) -> str:
@@ -52,4 +69,6 @@ def message(question: Question, answers: Sequence[str]) -> str:
     suffix = hashlib.sha256(ascii(sorted(blocks.values())).encode()).hexdigest()[:12]
     tagged = [f"<{name}-{suffix}>\n{text}\n</{name}-{suffix}>" for name, text in blocks.items() if text]
     asked = "answers A and B" if len(answers) == 2 else "answer A, which is the only one"
+    if facts_of(question):
+        tagged.append(_FACTS_REQUEST)
     return "\n\n".join([*tagged, f"Grade {asked}. Check the source first, then give the JSON object."])

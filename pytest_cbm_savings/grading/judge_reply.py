@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from ..records import Marks, Quotation
+from ..records import FACT_FINDINGS, FactCheck, Marks, Quotation
 from ..source import Source, split_lines
 
 _START = re.compile(r'\{\s*"(?:A|B|better)"\s*:')
@@ -32,7 +32,9 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             yield found
 
 
-def read_verdict(reply: str, answers: Sequence[str], source: Source) -> tuple[list[Marks], int | None]:
+def read_verdict(
+    reply: str, answers: Sequence[str], source: Source, facts: Sequence[str] = ()
+) -> tuple[list[Marks], int | None]:
     """The marks of each answer, and the position of the better one. The last verdict is the final one."""
     planted = [found for answer in answers for found in _objects(answer) if found]
     own = [found for found in _objects(reply) if found not in planted]
@@ -40,11 +42,11 @@ def read_verdict(reply: str, answers: Sequence[str], source: Source) -> tuple[li
         raise Unreadable("its reply does not end in a JSON verdict of its own")
     labels = list("AB"[: len(answers)])
     better = str(verdict.get("better")).strip().upper()
-    marks = [_marks(label, verdict.get(label), source) for label in labels]
+    marks = [_marks(label, verdict.get(label), source, facts) for label in labels]
     return marks, labels.index(better) if better in labels and len(labels) == 2 else None
 
 
-def _marks(label: str, given: object, source: Source) -> Marks:
+def _marks(label: str, given: object, source: Source, facts: Sequence[str]) -> Marks:
     if not isinstance(given, dict):
         raise Unreadable(f"it has no marks for answer {label}")
     for name in _SCORES:
@@ -61,7 +63,19 @@ def _marks(label: str, given: object, source: Source) -> Marks:
         tuple(_checked(item, source) for item in evidence),
         tuple(str(claim) for claim in unconfirmed if claim),
         str(given.get("reason") or "")[:1000],
+        tuple(_fact_checks(label, given.get("facts"), facts)),
     )
+
+
+def _fact_checks(label: str, given: object, facts: Sequence[str]) -> Iterator[FactCheck]:
+    if isinstance(given, list) and len(given) == len(facts):
+        given = {str(number): finding for number, finding in enumerate(given, 1)}
+    findings = given if isinstance(given, dict) else {}
+    for number, fact in enumerate(facts, 1):
+        word = str(findings.get(str(number))).strip().lower()
+        if not (finding := next((each for each in FACT_FINDINGS if each == word), None)):
+            raise Unreadable(f"it has no finding on fact {number} for answer {label}")
+        yield FactCheck(fact, finding)
 
 
 def _checked(item: object, source: Source) -> Quotation:

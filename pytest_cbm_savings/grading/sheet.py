@@ -38,7 +38,7 @@ def _cells(text: str) -> Iterator[str]:
     for start in range(0, len(text) or 1, _LONGEST_CELL):
         part = text[start : start + _LONGEST_CELL]
         # A spreadsheet would run these as formulas.
-        yield "'" * part.lstrip().startswith(("=", "+", "-", "@")) + part
+        yield f"'{part}" if part.lstrip().startswith(("=", "+", "-", "@")) else part
 
 
 def sheet_text(run: Run, blinder: Blinder) -> str:

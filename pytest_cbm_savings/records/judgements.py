@@ -1,9 +1,13 @@
 """What the judge said about one pair."""
 
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 from .terms import Condition
 from .usage import Usage
+
+FactFinding = Literal["stated", "missing", "contradicted"]
+FACT_FINDINGS: tuple[FactFinding, ...] = get_args(FactFinding)
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,14 @@ class Quotation:
 
 
 @dataclass(frozen=True)
+class FactCheck:
+    """What an answer does with one of `expect.facts`."""
+
+    fact: str
+    finding: FactFinding
+
+
+@dataclass(frozen=True)
 class Marks:
     """One answer's marks in one pass, as the judge gave them."""
 
@@ -26,6 +38,7 @@ class Marks:
     evidence: tuple[Quotation, ...]
     unconfirmed: tuple[str, ...]
     reason: str
+    facts: tuple[FactCheck, ...] = ()
 
 
 @dataclass(frozen=True)

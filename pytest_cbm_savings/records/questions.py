@@ -1,13 +1,20 @@
 """Questions, and the grades of their answers."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Self, TypedDict
+from typing import Literal, Self, TypedDict
 
 from .targets import Difficulty, Target
 from .terms import SCORES, VERDICTS, Verdict
 
+# Which keys of `expect` a grade rests on. Keywords are `mentions`, `cites` and `forbids`.
+GradingMethod = Literal["items", "source", "keywords"]
+
 
 class Expect(TypedDict, total=False):
+    items: list[str]
+    allowed: list[str]
+    source: str
+    facts: list[str]
     mentions: list[str]
     cites: list[str]
     forbids: list[str]
@@ -37,11 +44,19 @@ def _band(score: float) -> Verdict:
 
 @dataclass(frozen=True)
 class Grade:
-    """A verdict on one answer, with the evidence for it. `points` is its score on the finer rubric."""
+    """A verdict on one answer, with the evidence for it. `points` is its score on the finer rubric.
+
+    `precision` and `recall` are against `expect.items`. `has_block` is `None` where nobody looked.
+    """
 
     verdict: Verdict
     reason: str = ""
     points: float | None = None
+    _: KW_ONLY
+    precision: float | None = None
+    recall: float | None = None
+    method: GradingMethod | None = None
+    has_block: bool | None = None
 
     def __post_init__(self) -> None:
         if self.verdict not in VERDICTS:

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InputError
-from .questions import Location
+from .questions import LIST_KEYS, Location
 from .tables import Layout, read_rows
 
 _GROUPS = {
-    **dict.fromkeys(
-        ("id", "question", "dimension", "answer", "applies", "notes", "generated", "expect", "target")
-    ),
-    **dict.fromkeys(("mentions", "cites", "forbids", "max_extra"), "expect"),
+    **dict.fromkeys(("id", "question", "dimension", "difficulty", "answer", "applies", "notes", "generated")),
+    **dict.fromkeys(("expect", "target")),
+    **dict.fromkeys((*LIST_KEYS, "source", "max_extra"), "expect"),
     **dict.fromkeys(("kind", "symbol", "file"), "target"),
 }
 
@@ -38,8 +37,7 @@ def _question(cells: dict[str, str], where: str) -> dict[str, Any]:
         if name in ("expect", "target"):
             row.setdefault(name, {}).update(_json(cell, dict, f"{where}: {name}"))
         elif group := _GROUPS[name]:
-            is_list = name in ("mentions", "cites", "forbids")
-            row.setdefault(group, {})[name] = _list(name, cell, where) if is_list else cell
+            row.setdefault(group, {})[name] = _list(name, cell, where) if name in LIST_KEYS else cell
         else:
             row[name] = cell
     return row
@@ -53,7 +51,9 @@ def _list(name: str, cell: str, where: str) -> Any:
             f"{where}: forbids: a comma could separate two claims or be part of one. "
             "Separate claims with semicolons, or write a JSON list."
         )
-    return [item for item in map(str.strip, re.split(r"[;,|\n]", cell)) if item]
+    # A fact is a sentence, so its commas are its own.
+    separators = r"[;|\n]" if name == "facts" else r"[;,|\n]"
+    return [item for item in map(str.strip, re.split(separators, cell)) if item]
 
 
 def _json(cell: str, kind: type, where: str) -> Any:

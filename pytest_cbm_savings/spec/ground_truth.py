@@ -1,9 +1,12 @@
 """Checks, before any spending, that what questions expect can be found and that answers cannot."""
 
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
-from ..source import WORD, Source
+from ..errors import some
+from ..source import WORD, Source, says
 from ..worktrees.frozen import FrozenWorktrees
+from .items import Item, Outlines
 from .questions import Declared
 from .schema import Place
 
@@ -18,7 +21,58 @@ def ground_truth_problems(declared: Sequence[Declared], frozen: FrozenWorktrees)
 
 
 def expectation_problems(declared: Sequence[Declared], frozen: FrozenWorktrees) -> list[str]:
-    return [*_file_problems(declared, frozen), *_word_problems(declared, frozen)]
+    return [
+        *_item_problems(declared, frozen),
+        *_file_problems(declared, frozen),
+        *_word_problems(declared, frozen),
+    ]
+
+
+def _stale(entry: Declared, place: Place, problem: str) -> str:
+    key = ".".join(part for part in place if isinstance(part, str))
+    sentence = problem if problem.endswith((".", "?")) else f"{problem}."
+    remedy = f"Update `{key}` of the question {entry.question.id}, or remove the question."
+    return f"{entry.location.of(*place)}: {sentence} {remedy}"
+
+
+def _items(entry: Declared) -> Iterator[tuple[Place, Item]]:
+    expect = entry.question.expect or {}
+    for key, items in (("items", expect.get("items", ())), ("allowed", expect.get("allowed", ()))):
+        for index, text in enumerate(items):
+            yield ("expect", key, index), Item.parse(text)
+    if "source" in expect:
+        yield ("expect", "source"), Item.parse(expect["source"])
+
+
+def _item_problems(declared: Sequence[Declared], frozen: FrozenWorktrees) -> Iterator[str]:
+    outlines = Outlines(frozen.source)
+    for entry in declared:
+        for place, item in _items(entry):
+            problem = file_problem(item.path, frozen) or _symbol_problem(item, outlines, frozen)
+            if not problem and place == ("expect", "source"):
+                problem = _quotation_problem(item, outlines, frozen.source)
+            if problem:
+                yield _stale(entry, place, problem)
+
+
+def _symbol_problem(item: Item, outlines: Outlines, frozen: FrozenWorktrees) -> str | None:
+    if not item.names or (outline := outlines.of(item.path)).find(item.names):
+        return None
+    # Where the file cannot be parsed, it is enough that the names occur in it.
+    if not outline.is_complete and all(says(frozen.source.text(item.path), name) for name in item.names):
+        return None
+    close = get_close_matches(item.names[-1], outline.by_name, n=1)
+    hint = f". Did you mean {Item(item.path, outline.by_name[close[0]][0].names)}?" if close else ""
+    return f"{item.path} does not define {'.'.join(item.names)} at {frozen.repository.sha[:7]}{hint}"
+
+
+def _quotation_problem(item: Item, outlines: Outlines, source: Source) -> str | None:
+    if not item.names:
+        return None if source.text(item.path).strip() else f"{item.path} is empty"
+    meant = sorted({str(Item(item.path, each.names)) for each in outlines.of(item.path).find(item.names)})
+    if not meant:
+        return f"{item.path} cannot be parsed, so the lines of {item} are unknown. `mentions` can hold some"
+    return f"{item} may be any of {some(meant)}" if len(meant) > 1 else None
 
 
 def _files(entry: Declared) -> Iterator[tuple[Place, str]]:
@@ -49,7 +103,7 @@ def _file_problems(declared: Sequence[Declared], frozen: FrozenWorktrees) -> Ite
     for entry in declared:
         for place, path in _files(entry):
             if problem := file_problem(path, frozen):
-                yield f"{entry.location.of(*place)}: {problem}"
+                yield _stale(entry, place, problem)
 
 
 def _word_problems(declared: Sequence[Declared], frozen: FrozenWorktrees) -> Iterator[str]:
@@ -59,10 +113,8 @@ def _word_problems(declared: Sequence[Declared], frozen: FrozenWorktrees) -> Ite
     for entry in declared:
         for place, phrase in _phrases(entry):
             if missing := [word for word in WORD.findall(phrase) if word in absent]:
-                yield (
-                    f"{entry.location.of(*place)}: {missing[0]} does not exist at "
-                    f"{frozen.repository.sha[:7]}, outside the withheld files. Letter case matters."
-                )
+                absence = f"{missing[0]} does not exist at {frozen.repository.sha[:7]}"
+                yield _stale(entry, place, f"{absence}, outside the withheld files. Letter case matters.")
 
 
 def _opening(text: str) -> str:
@@ -90,7 +142,8 @@ def _leaks(declared: Sequence[Declared], frozen: FrozenWorktrees) -> Iterator[st
 
 def _answers(entry: Declared) -> list[str]:
     expect = entry.question.expect or {}
-    expected = [*expect.get("mentions", ()), *expect.get("cites", ())]
+    expected = [*expect.get("mentions", ()), *expect.get("cites", ()), *expect.get("items", ())]
+    expected += filter(None, map(_opening, [expect.get("source", ""), *expect.get("facts", ())]))
     return expected or ([_opening(entry.question.answer)] if entry.question.answer else [])
 
 

@@ -13,8 +13,9 @@ from .text import tidy_key
 
 MAX_DEPTH = 10
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-_ENUMS = ("dimension", "kind")
-_LISTS = ("mentions", "cites", "forbids")
+_ENUMS = ("dimension", "kind", "difficulty")
+LIST_KEYS = ("items", "allowed", "facts", "mentions", "cites", "forbids")
+_PATH_KEYS = ("file", "cites", "items", "allowed", "source")
 
 
 @dataclass(frozen=True)
@@ -62,25 +63,32 @@ def _tidy(value: object, place: Place, location: Location) -> Any:
             if name in tidied:
                 raise InputError(f"{location.of(*place, name)}: the key {name!r} is given twice")
             tidied[name] = _tidy(item, (*place, name), location)
-        return {name: item for name, item in tidied.items() if item not in (None, "", [], {})}
+        return {name: item for name, item in tidied.items() if not _is_blank(name, item)}
     if isinstance(value, list | tuple):
-        return [_tidy(item, (*place, index), location) for index, item in enumerate(value)]
+        entries = [_tidy(item, (*place, index), location) for index, item in enumerate(value)]
+        is_none = place[-1:] == ("items",) and [str(entry).lower() for entry in entries] == ["none"]
+        return [] if is_none else entries
     key = place[-1] if place else None
     if type(value) is int and key == "id":
         return str(value)
     if not isinstance(value, str) or not (text := value.strip()):
         return "" if isinstance(value, str) else value
-    if key in _LISTS:
-        return [_tidy(text, (*place, 0), location)]
+    if key in LIST_KEYS:
+        return _tidy([text], place, location)
     if key in _ENUMS:
         return tidy_key(text).replace("_", "-")
     if key in ("applies", "generated"):
         return _BOOLEANS.get(text.lower(), text)
     if key == "max_extra" and (whole := re.fullmatch(r"([0-9]{1,9})([.,]0)?", text)):
         return int(whole[1])
-    if key == "file" or "cites" in place:
+    if any(part in _PATH_KEYS for part in place):
         return text.removeprefix("./")
     return text
+
+
+def _is_blank(key: str, value: object) -> bool:
+    """An empty list of items is an expectation: that the answer is `none`."""
+    return value in (None, "", {}) or (value == [] and key != "items")
 
 
 def _derived_id(text: str) -> str:

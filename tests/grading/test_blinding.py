@@ -24,7 +24,7 @@ def blind(answer, question="How?", files=FILES):
     [
         ("`flask.src.flask.app.Flask.run`.", "`Flask.run (src/flask/app.py)`."),
         ("flask.src.flask.json.dumps", "dumps (src/flask/json/__init__.py)"),
-        ("flask.web.my-app.boot and flask.pkg.db.Open", "boot (web/my-app/index.ts) and Open (pkg/db)"),
+        ("flask.web.my-app.boot and flask.pkg.db.Open", "boot (web/my-app/index.ts) and Open (pkg/db/conn.go)"),
         ("flask.src.flask.app.Flask (src/flask/app.py):", "Flask (src/flask/app.py):"),
         ("search_graph/search_code, Grep/Read and Glob", "[tool]/[tool], [tool]/[tool] and [tool]"),
         ("_trace_path_ or mcp__codebase-memory-mcp__search_graph", "_[tool]_ or [tool]"),

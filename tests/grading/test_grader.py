@@ -38,6 +38,9 @@ def grade(answer, expect=CALLERS, question="Who calls add_tax?", files=FILES, **
         "total, quote, on lines 9\u201312 of `shop/prices.py`, and shop/cart.py (line 13)",
         GOOD + ". Unlike Node.js, response.json() or self.py, e.g. os.path and/or v1.2:3, at 10:30.",
         GOOD + ", as in https://example.invalid/gone.py:99 or the route /api/items.json",
+        GOOD + ", which your own main.py may import, as site-packages/money/tax.py:40 does",
+        "total, quote in _shop/prices.py_",
+        "`store.shop.prices.quote` and `store.shop.cart.Cart.total`",
         GOOD + " and cart.py:13, cart.py/stock.py",
         GOOD + ", line 60 of shop/many.py",
         GOOD + ":9, 300 times in all; see *_test.py and shop/.../stock.py",
@@ -58,13 +61,9 @@ def test_right_answers_pass_however_they_are_written(answer):
         ("subtotal, totals and Quote in shop/prices.pyc", "FAIL", "missing: total, quote, shop/prices.py"),
         ("total, in shop/prices.py", "PARTIAL", "missing: quote"),
         (GOOD + " and shop/gone.py", "PARTIAL", "does not exist: shop/gone.py"),
-        (GOOD + " and gone.py.", "PARTIAL", "does not exist: gone.py"),
+        (GOOD + " and gone.py:3.", "PARTIAL", "does not exist: gone.py"),
         (GOOD + " and shop/gone.json", "PARTIAL", "does not exist: shop/gone.json"),
-        (
-            "total, quote: lib/prices.py",
-            "PARTIAL",
-            "missing: shop/prices.py; cites what does not exist: lib/",
-        ),
+        ("total, quote: lib/prices.py", "PARTIAL", "missing: shop/prices.py"),
         (GOOD + ":15", "PARTIAL", "does not exist: shop/prices.py:15"),
         (GOOD + ":0", "PARTIAL", "shop/prices.py:0"),
         (GOOD + ":4,99", "PARTIAL", "shop/prices.py:4,99"),
@@ -156,7 +155,7 @@ def test_a_runaway_answer_does_not_hang_the_grader(piece):
     ],
 )
 def test_definitions_are_recognised(code, name):
-    assert [found for found, _ in definitions_in(code)] == [name] * bool(name)
+    assert [found for found, _ in definitions_in(code)] == ([name] if name else [])
 
 
 @pytest.mark.parametrize(
