@@ -23,8 +23,12 @@ class AnswerBlock:
     """`before` and `after` are the rest of the reply."""
 
     before: str
-    lines: list[str]
+    text: str
     after: str
+
+    @property
+    def lines(self) -> list[str]:
+        return [line for line in map(str.strip, self.text.split("\n")) if line]
 
 
 def find_block(answer: str) -> AnswerBlock | None:
@@ -35,8 +39,7 @@ def find_block(answer: str) -> AnswerBlock | None:
     opening = openings[-1]
     closing = _CLOSING.search(answer, opening.end())
     end, rest = closing.span() if closing else (len(answer), len(answer))
-    lines = [line.strip() for line in answer[opening.end() : end].split("\n")]
-    return AnswerBlock(answer[: opening.start()], [line for line in lines if line], answer[rest:])
+    return AnswerBlock(answer[: opening.start()], answer[opening.end() : end], answer[rest:])
 
 
 def _opens_a_block(answer: str, opening: re.Match[str]) -> bool:

@@ -65,10 +65,13 @@ class Blinder:
         if not (block := find_block(answer)):
             return self._without_tells(question, answer)
         claims = read_block(block.lines, question.question, self._finder)
-        unplaced = self._without_tells(question, "\n".join(claims.unplaced)).splitlines()
-        lines = sorted({*(str(self._finder.outlines.with_owners(item)) for item in claims.items), *unplaced})
-        if claims.says_none:
-            lines.append("none")
+        lines = sorted({str(self._finder.outlines.with_owners(item)) for item in claims.items})
+        if len(claims.unplaced) > len(lines):
+            # It is mostly text or quoted code, which must stay as it is.
+            lines = [self._without_tells(question, block.text.strip("\r\n"))]
+        else:
+            lines += self._without_tells(question, "\n".join(claims.unplaced)).splitlines()
+            lines += ["none"] if claims.says_none else []
         before, after = (self._without_tells(question, text).strip() for text in (block.before, block.after))
         return "\n\n".join(filter(None, [before, block_text(lines), after]))
 
@@ -93,7 +96,7 @@ class Blinder:
 
     def _unqualified(self, match: re.Match[str]) -> str:
         if self._finder.paths.ending_in(match[0]) or not (
-            item := self._finder.qualified_names.resolve(match[0])
+            item := self._finder.qualified_names.in_project(match[0])
         ):
             return match[0]
         return f"{'.'.join(item.names)} ({item.path})" if item.names else item.path

@@ -26,6 +26,8 @@ _LINES_AFTER = [
     re.compile(rf"{_GAP}\n[-* ]{{0,8}}lines?\**:[* ]{{0,4}}{_RANGES}", re.IGNORECASE),
 ]
 _LINES_BEFORE = re.compile(rf"\blines? ({_RANGE})\** (?:of|in) [`*\[\"]*$", re.IGNORECASE)
+# The lines are not checked for a name that more files have.
+_MOST_NAMESAKES = 20
 _LINE_COLUMN = re.compile(r"\|[* ]*lines?\b", re.IGNORECASE)
 _NEXT_CELL = re.compile(rf"[`* ]*\|[`* ]*{_RANGES}[`* ]*\|")
 
@@ -44,7 +46,6 @@ def read_citations(
     source, paths, text = finder.source, finder.paths, plain(answer)
     directories = list(dict.fromkeys([*paths.directories_in(question), *paths.directories_in(text)]))
     length_of = cache(lambda path: len(source.lines(path)))
-    longest = cache(lambda token: max(map(length_of, paths.resolve(token, directories))))
     found = Citations()
     unknown = []
     for token, lines, called in dict.fromkeys(_tokens(text, paths)):
@@ -52,7 +53,11 @@ def read_citations(
             continue
         if files := paths.resolve(token, directories):
             found.files.update(files if len(files) == 1 else ())
-            if lines and not _are_within(lines, longest(token)):
+            if (
+                lines
+                and len(files) <= _MOST_NAMESAKES
+                and not any(_are_within(lines, length_of(path)) for path in files)
+            ):
                 found.false.append(f"{token}:{lines}")
         elif item := finder.qualified_names.resolve(token):
             found.files.add(item.path)

@@ -76,14 +76,15 @@ def _without_remarks(line: str, directories: list[str], finder: ReferenceFinder)
     whole = finder.find(line, directories)
     remark = _REMARK.search(line)
     head = line[: remark.start()] if remark else line
-    if not finder.find(head, directories).symbols:
+    in_head = finder.find(head, directories) if remark else whole
+    if not in_head.symbols:
         return whole
     if remark and not _ALTERNATIVE.match(line, remark.end()):
-        whole.files = finder.find(head, directories).files
-        whole.unknown = {written: True for written in whole.unknown if "::" in written or written in head}
-        whole.ambiguous = [written for written in whole.ambiguous if "::" in written or written in head]
+        whole.files = in_head.files
+        whole.unknown = in_head.unknown | {written: True for written in whole.unknown if "::" in written}
+        whole.ambiguous = in_head.ambiguous + [written for written in whole.ambiguous if "::" in written]
     # As in "a.py::first, second".
-    listed = {tuple(name.split(".")) for name in _LISTED.findall(line if not remark else head)}
+    listed = {tuple(name.split(".")) for name in _LISTED.findall(head)}
     whole.symbols += [
         Item(whole.symbols[-1].path, name.names) for name in whole.loose if name.names in listed
     ]

@@ -32,9 +32,11 @@ def grade_keywords(reading: Reading) -> Grade | None:
         claimed, citations = answer, read_citations(reading.answer, question.question, cites, reading.finder)
     found = [(each, says(claimed if _belongs_in_block(each, reading) else answer, each)) for each in mentions]
     found += [(path, path in citations.files) for path in cites]
-    faults = []
-    if missing := [item for item, present in found if not present]:
-        faults.append(f"missing{' from the block or the text' if claims else ''}: {some(missing)}")
+    absent = [item for item, present in found if not present]
+    outside = [item for item in absent if claims and (item in cites or _belongs_in_block(item, reading))]
+    faults = [f"not in the block: {some(outside)}"] if outside else []
+    if missing := [item for item in absent if item not in outside]:
+        faults.append(f"missing: {some(missing)}")
     if citations.false:
         faults.append(f"cites what does not exist: {some(citations.false)}")
     # Items say exactly what is too much.

@@ -14,13 +14,14 @@ from .references import LooseName, ReferenceFinder, References
 
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _NEGATIVE = re.compile(r"\b(?:none|no|nothing|nobody|nowhere|never)\b", re.IGNORECASE)
+_COMPOUND = re.compile(r"[a-z0-9][A-Z_]")
 _CONSTRUCTORS = ("__init__", "constructor")
 # A name that more of the answer's files define is sought only in the files on its own line.
 _MOST_FILES = 20
 
 
 def read_prose(answer: str, question: Question, expected: Sequence[Item], finder: ReferenceFinder) -> Claims:
-    """Symbols are read only if some are `expected`. A plain word is a name only if it is one of those."""
+    """Symbols are passed over if only files are `expected`. A plain word is a name only if it is expected."""
     text = plain(answer)
     directories = [*finder.paths.directories_in(question.question), *finder.paths.directories_in(text)]
     directories = list(dict.fromkeys(directories))
@@ -33,7 +34,7 @@ def read_prose(answer: str, question: Question, expected: Sequence[Item], finder
             if finder.paths.is_invented(written.partition("::")[0], with_lines):
                 claims.add_invented(written)
     asked = finder.find(question.question, directories)
-    if any(item.names for item in expected):
+    if not expected or any(item.names for item in expected):
         _NamePlacer(claims, asked, expected, set(WORD.findall(text)), finder).place(lines)
     return claims
 
@@ -84,13 +85,12 @@ class _NamePlacer:
     def place(self, lines: list[References]) -> None:
         for found in lines:
             files = list(found.files)[:_MOST_FILES]
-            names = [name for each in found.loose for name in self._spelled_out(each)]
-            for name in names:
+            for loose, name in ((each, name) for each in found.loose for name in self._spelled_out(each)):
                 # A line with one file and one name, as in a list, pairs the two.
                 if len(files) == len(found.loose) == 1 and name[-1] in self._expected:
                     self._add(files[0], name, found.files[files[0]])
-                else:
-                    self._place(name, found.files, files)
+                elif not self._place(name, found.files, files) and self._is_false(name, loose.is_marked):
+                    self._claims.unplaced[".".join(name)] = None
 
     def _spelled_out(self, name: LooseName) -> list[Names]:
         if name.names == ("constructor",):
@@ -98,17 +98,22 @@ class _NamePlacer:
         is_name = name.is_code or name.names[-1] in self._expected
         return [name.names] if is_name and name.names[-1] not in self._given else []
 
-    def _place(self, names: Names, numbers: dict[str, int | None], on_line: list[str]) -> None:
-        name, elsewhere = names[-1], self._defining.get(names[-1], [])
+    def _place(self, names: Names, numbers: dict[str, int | None], on_line: list[str]) -> bool:
+        elsewhere = self._defining.get(names[-1], [])
         for files in (on_line, elsewhere[:_MOST_FILES]):
             if defining := [path for path in files if self._defines(path, names)]:
                 for path in defining:
                     self._add(path, names, numbers.get(path))
-                return
-        is_misplaced = len(names) > 1 and name in self._expected and names[0] in self._finder.source.symbols
-        is_foreign = name not in self._in_files and (name in self._finder.source.symbols or "_" in name)
-        if is_misplaced or is_foreign:
-            self._claims.unplaced[".".join(names)] = None
+                return True
+        return False
+
+    def _is_false(self, names: Names, is_marked: bool) -> bool:
+        """Of a name that none of the files defines: whether it has a wrong owner, or is foreign to them."""
+        name, symbols = names[-1], self._finder.source.symbols
+        if len(names) > 1 and name in self._expected:
+            return names[0] in symbols
+        is_invented = is_marked and bool(_COMPOUND.search(name))
+        return name not in self._in_files and (name in symbols or is_invented)
 
     def _defines(self, path: str, names: Names) -> bool:
         outline = self._finder.outlines.of(path)

@@ -33,6 +33,7 @@ class QualifiedNames:
         self._prefix = re.compile(rf"(?:[\w.-]{{0,300}}?-)??{name}\.")
         self._project = names_in(project)
         self._package = cache(self._index_package)
+        self._defined = cache(self._find_defined)
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
@@ -70,7 +71,13 @@ class QualifiedNames:
         return next(ends, 0)
 
     def resolve(self, token: str, beside: Collection[str] = ()) -> Item | None:
-        """What a name with the project's prefix means. Of several, it is the one in the files `beside` it."""
+        """What a dotted name means. Of several symbols, it is the one in the file `beside` it."""
+        if "." not in token or "/" in token:
+            return None
+        return self.in_project(token, tuple(beside)) or self._as_imported(token)
+
+    def in_project(self, token: str, beside: tuple[str, ...] = ()) -> Item | None:
+        """What a name in CBM's own form means."""
         if (rest := self.without_project(token)) is None:
             return None
         splits = _splits(rest)
@@ -82,24 +89,29 @@ class QualifiedNames:
                 return Item(next((path for path in files if path in beside), files[0]), names)
         return None
 
-    def resolve_import_path(self, token: str) -> Item | None:
+    def _as_imported(self, token: str) -> Item | None:
         """A symbol or a module as a program imports it, such as `flask.json.tag.JSONTag`."""
         for module, names in _splits(token):
             stem = module.replace(".", "/")
             for tail in (f"{stem}.py", f"{stem}/__init__.py", f"{stem}.java") if "/" in stem else ():
                 if len(files := self._paths.ending_in(tail)) == 1:
-                    return Item(files[0], names)
+                    # A Java file is named for its class.
+                    return Item(
+                        files[0], (module.rpartition(".")[2], *names) if tail.endswith(".java") else names
+                    )
         module_files = (
             (self._modules.get(module), names) for module, names in _splits(token) if "." in module
         )
         return next((Item(files[0], names) for files, names in module_files if files), None)
 
-    def _defined(self, module: str, names: Names, beside: Collection[str]) -> Item | None:
+    def _find_defined(self, module: str, names: Names, beside: tuple[str, ...]) -> Item | None:
         files = list(self._modules.get(module, ()))
         if module in self._directories:
             files += self._package(self._directories[module]).get(names[-1], ())
         files = [path for path in files if path in beside] or files
-        found = {Item(path, each.names) for path in files for each in self._outlines.of(path).find(names)}
+        definitions = [(path, each) for path in files for each in self._outlines.of(path).find(names)]
+        definitions = [(path, each) for path, each in definitions if not each.is_value] or definitions
+        found = {Item(path, each.names) for path, each in definitions}
         # Go's methods and functions share one form, so the lack of an owner prefers neither.
         exact = {item for item in found if item.names == names and suffix_of(item.path) != ".go"}
         meant = sorted(exact or found)

@@ -24,15 +24,21 @@ _GO_RECEIVER = re.compile(r"(?<![\w)])\((?:\w{1,20} )?\*?(\w{1,200})(?:\[[\w, ]{
 _GO_METHOD = re.compile(r"(?:func |(?<=::))\((?:\w{1,20} )?\*?(\w{1,200})(?:\[[\w, ]{1,80}\])?\) (?=\w)")
 _RUST_IMPL = re.compile(r"<(\w{1,200})(?:<[^<>]{0,80}>)? as [\w:]{1,200}(?:<[^<>]{0,80}>)?>(?=::|\.)")
 _JAVA_CONSTRUCTOR = re.compile(r"\b(\w{1,200})\.<init>")
-_CODE_LIKE = re.compile(r"_|[a-z][A-Z]|\w[.#]\w|::")
+_LINE_LABEL = re.compile(r"L?\d[\d.L-]*")
+_CODE_LIKE = re.compile(r"_|[a-z][A-Z]")
 
 
 @dataclass(frozen=True)
 class LooseName:
-    """A name without a file. `is_code` tells it from a word of the sentence."""
+    """A name without a file. It is marked by backticks, emphasis or a call's parentheses."""
 
     names: Names
-    is_code: bool
+    is_marked: bool
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it can be told from a word of the sentence."""
+        return self.is_marked or len(self.names) > 1 or bool(_CODE_LIKE.search(self.names[0]))
 
 
 @dataclass
@@ -71,13 +77,15 @@ class ReferenceFinder:
             is_qualified = not files and self.qualified_names.without_project(token) is not None
             if files or ((not is_qualified or "/" in token) and self._is_path(token, line, end)):
                 done = self._add_file(found, token, files, line, end, directories)
-            elif "/" not in token:
+            elif "/" not in token and not _LINE_LABEL.fullmatch(token):
                 rest = _REST_OF_NAME.match(line, end)
                 done = rest.end() if rest else end
                 is_marked = line[start - 1 : start] in ("`", "*") or line.startswith(("(", "`"), done)
-                dotted.append((line[start:done], is_marked))
-        for token, is_marked in dict.fromkeys(dotted):
-            self._add_name(found, token, is_marked)
+                dotted.append((line[start:done], is_marked, len(found.files)))
+        named = list(found.files)
+        for token, is_marked, files_before in dict.fromkeys(dotted):
+            beside = named[files_before : files_before + 1] or named[-1:]
+            self._add_name(found, token, is_marked, beside)
         return found
 
     def _files(self, token: str, line: str, end: int, directories: Collection[str]) -> list[str]:
@@ -127,7 +135,7 @@ class ReferenceFinder:
         if len(names) == 1 or outline.find(names):
             return names
         project = self.qualified_names.project_length(names)
-        modules = {*WORD.findall(path), *outline.modules, "crate", "self"}
+        modules = {*WORD.findall(path), "crate", "self"}
         names = names[project:]
         while len(names) > 1 and names[0] in modules and not outline.find(names):
             if names[0] in outline.by_name and not project:
@@ -135,14 +143,11 @@ class ReferenceFinder:
             names = names[1:]
         return names
 
-    def _add_name(self, found: References, token: str, is_marked: bool) -> None:
-        item = None
-        if "." in token:
-            item = self.qualified_names.resolve(token, found.files)
-            item = item or self.qualified_names.resolve_import_path(token)
+    def _add_name(self, found: References, token: str, is_marked: bool, beside: list[str]) -> None:
+        item = self.qualified_names.resolve(token, beside)
         if item and item.names:
             found.qualified.append(item)
         elif item:
             found.files.setdefault(item.path, None)
         elif names := names_in(self.qualified_names.without_project(token) or token):
-            found.loose.append(LooseName(names, is_marked or bool(_CODE_LIKE.search(token))))
+            found.loose.append(LooseName(names, is_marked))

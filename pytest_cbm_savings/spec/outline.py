@@ -75,7 +75,7 @@ class Outline:
     def __init__(self, path: str, text: str) -> None:
         self.by_name: dict[str, list[Definition]] = defaultdict(list)
         # The modules that are declared inside the file. They own nothing.
-        self.modules: set[str] = set()
+        self._modules: set[str] = set()
         # Whether a name that is not found is surely not defined.
         self.is_complete = False
         self._found: dict[Names, list[Definition]] = {}
@@ -88,20 +88,21 @@ class Outline:
         """The definitions with just these names, or else those that also have owners that are left out."""
         if names not in self._found:
             fitting = [each for each in self.by_name.get(names[-1], ()) if _is_within(names, each.names)]
-            self._found[names] = _closest(fitting, names)
+            in_module = not fitting and len(names) > 1 and names[0] in self._modules
+            self._found[names] = self.find(names[1:]) if in_module else _closest(fitting, names)
         return self._found[names]
 
     def full_names(self, names: Names) -> Names:
         """With every owner, if only one symbol of the file can be meant."""
-        meant = {each.names for each in self.find(names)}
-        return meant.pop() if len(meant) == 1 else names
+        found = self.find(names)
+        return found[0].names if found and all(each.names == found[0].names for each in found) else names
 
     def _walk(self, root: Node) -> None:
         waiting: list[tuple[Node, Names, bool]] = [(root, (), False)]
         while waiting:
             node, owners, in_function = waiting.pop()
             if node.type in _MODULES:
-                self.modules.update(_declared_names(node))
+                self._modules.update(_declared_names(node))
             elif node.type == "impl_item":
                 owners = _type_name(node.child_by_field_name("type"))
             elif names := _defined_names(node, owners, in_function):

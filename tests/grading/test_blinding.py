@@ -24,7 +24,10 @@ def blind(answer, question="How?", files=FILES):
     [
         ("`flask.src.flask.app.Flask.run`.", "`Flask.run (src/flask/app.py)`."),
         ("flask.src.flask.json.dumps", "dumps (src/flask/json/__init__.py)"),
-        ("flask.web.my-app.boot and flask.pkg.db.Open", "boot (web/my-app/index.ts) and Open (pkg/db/conn.go)"),
+        (
+            "flask.web.my-app.boot and flask.pkg.db.Open",
+            "boot (web/my-app/index.ts) and Open (pkg/db/conn.go)",
+        ),
         ("flask.src.flask.app.Flask (src/flask/app.py):", "Flask (src/flask/app.py):"),
         ("search_graph/search_code, Grep/Read and Glob", "[tool]/[tool], [tool]/[tool] and [tool]"),
         ("_trace_path_ or mcp__codebase-memory-mcp__search_graph", "_[tool]_ or [tool]"),
@@ -75,3 +78,17 @@ def test_a_name_of_the_question_or_the_source_is_content():
     assert blind("search_code walks the graph; mcp__cbm__search_code said so", files=files) == (
         "search_code walks the graph; [tool] said so"
     )
+
+
+def test_blocks_that_claim_the_same_look_the_same():
+    by_graph = "So.\n```answer\nflask.src.flask.app.Flask.run\nflask.pkg.db.Open\ntrace_path failed\n```"
+    by_files = (
+        "So.\n\n~~~answer\n- `conn.go::Open` (line 1)\n- ripgrep failed\n- app.py:2::Flask.run()\n~~~\n"
+    )
+    seen = "So.\n\n```answer\npkg/db/conn.go::Open\nsrc/flask/app.py::Flask.run\n[tool] failed\n```"
+    assert blind(by_graph) == blind(by_files) == seen
+
+
+def test_code_that_is_quoted_inside_the_block_stays_whole():
+    code = "def run(self):\n    if self.ready:\n        go()\n    go()\n    go()"
+    assert code in blind(f"```answer\n{code}\n```")

@@ -5,9 +5,10 @@ from textwrap import dedent
 
 import pytest
 
-from pytest_cbm_savings.analysis.rubric import score
+from pytest_cbm_savings.analysis.rubric import grade_from, score
+from pytest_cbm_savings.grading.judge_prompt import message
 from pytest_cbm_savings.grading.judge_reply import Unreadable, read_verdict
-from pytest_cbm_savings.records import Grade
+from pytest_cbm_savings.records import Grade, Judgement, JudgePass, Question, Usage
 from pytest_cbm_savings.source import Source
 
 from support.judge import REAL, marks
@@ -79,3 +80,46 @@ def test_a_mangled_reply_is_unreadable_or_in_range():
             readable += 1
             assert all(0 <= score(entry) <= 1 for entry in given)
     assert 0 < readable < 3000
+
+
+FACTS = ["It is lazy.", "It yields.", "It stops.", "It logs.", "It retries."]
+
+
+def with_findings(findings):
+    (given,), _ = read_verdict(json.dumps({"A": marks(1) | {"facts": findings}}), ["one"], SOURCE, FACTS)
+    return given
+
+
+@pytest.mark.parametrize(
+    ("findings", "points", "told"),
+    [
+        ({str(number): "Stated" for number in range(1, 6)}, 1, "Checked."),
+        (["stated"] * 4 + ["missing"], 0.79, "Facts missing: 'It retries.'."),
+        (["contradicted"] + ["stated"] * 4, 0.6, "Facts contradicted: 'It is lazy.'."),
+        (["missing"] * 5, 0, "'It retries.'."),
+    ],
+)
+def test_only_an_answer_with_every_fact_passes(findings, points, told):
+    attempt = JudgePass(("graph",), Usage(), (), {"graph": with_findings(findings)})
+    graded = grade_from(Judgement("", (attempt,) * 3), "graph")
+    assert graded.points == points
+    assert graded.reason.endswith(told)
+
+
+@pytest.mark.parametrize("findings", [None, ["stated"] * 4, {"1": "stated"}, ["stated"] * 4 + [True]])
+def test_a_reply_that_skips_a_fact_is_unreadable(findings):
+    with pytest.raises(Unreadable, match="no finding on fact"):
+        with_findings(findings)
+
+
+def test_the_judge_is_shown_the_ground_truth_and_asked_for_facts_only_if_there_are_some():
+    expect = {"items": [], "source": "shop/cart.py::Cart.total", "facts": FACTS}
+    shown = message(Question("Why?", expect=expect), ["one"])
+    for part in (
+        "is a fault): none",
+        "ground truth: shop/cart.py::Cart.total",
+        "Fact 5: It retries.",
+        '"facts"',
+    ):
+        assert part in shown
+    assert "facts" not in message(Question("Why?"), ["one"])

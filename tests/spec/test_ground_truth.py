@@ -31,3 +31,24 @@ def test_a_visible_copy_of_the_answers_is_refused_until_it_is_withheld(project):
         "data/old-questions.yaml holds this question and its answer"
     )
     project.run("--cbm-agent=probe", "--cbm-withhold=data").counts(passed=2)
+
+
+def test_each_stale_item_is_refused_with_its_id_place_and_remedy(project, model):
+    project.commit({"two.py": "from x import moved\nclass A:\n  def f(): ...\nclass B:\n  def f(): ...\n"})
+    project.commit({"order.rb": "def ship\nend\n"})
+    stale = {
+        "items: [shop/cart.py::Cart.totl]": "shop/cart.py does not define Cart.totl at {sha}. "
+        "Did you mean shop/cart.py::Cart.total? Update `expect.items` of the question q0, or remove",
+        "items: [shop/cart.py::Till.total]": "shop/cart.py does not define Till.total",
+        "items: [two.py::moved]": "two.py does not define moved",
+        "items: [order.rb::pack]": "order.rb does not define pack",
+        "items: [order.rb::ship], allowed: [gone.py]": "gone.py does not exist at {sha}. Update",
+        "source: two.py::f": "two.py::f may be any of two.py::A.f, two.py::B.f.",
+        "source: order.rb::ship": "order.rb cannot be parsed",
+    }
+    lines = (f"- {{id: q{n}, question: Q, expect: {{{expect}}}}}\n" for n, expect in enumerate(stale))
+    project.write({"more.cbm.yaml": "".join(lines)})
+    run = project.run("--cbm-agent=openai:scripted")
+    for line, error in enumerate(stale.values(), 1):
+        run.assert_refused(f"more.cbm.yaml:{line}: " + error.format(sha=project.sha[:7]))
+    assert not model.requests

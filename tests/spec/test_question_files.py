@@ -156,3 +156,61 @@ def test_a_derived_id_depends_only_on_the_text(read):
 def test_swe_qa_files_work_once_renamed(read, name):
     questions = read("jsonl", shared(f"swe-qa/{name}.jsonl").read_bytes())
     assert len({question.id for question in questions if question.answer}) == 48
+
+
+EXPECT = {
+    "items": ["src/a.py::A.run", "src/b.py"],
+    "allowed": ["tests/a.py"],
+    "source": "src/a.py::A.run",
+    "facts": ["It is lazy, mostly", "It yields"],
+}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content"),
+    [
+        (
+            "yaml",
+            "- question: Q\n  expect:\n    Items: [./src/a.py::A.run, src/b.py]\n    allowed: tests/a.py\n"
+            "    source: ./src/a.py::A.run\n    facts: ['It is lazy, mostly', It yields]",
+        ),
+        ("jsonl", json.dumps({"question": "Q", "expect": EXPECT})),
+        (
+            "csv",
+            "question,items,expect.allowed,source,facts\n"
+            'Q,"src/a.py::A.run, src/b.py",tests/a.py,src/a.py::A.run,"It is lazy, mostly; It yields"',
+        ),
+    ],
+)
+def test_items_source_and_facts_in_each_format(read, suffix, content):
+    assert read(suffix, content)[0].expect == EXPECT
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "expect"),
+    [
+        ("yaml", "- {question: Q, expect: {items: []}}", {"items": []}),
+        ("yaml", "- {question: Q, expect: {items: none}}", {"items": []}),
+        ("yaml", "- question: Q\n  expect:\n    items:\n", None),
+        ("jsonl", '{"question": "Q", "expect": {"items": [], "facts": []}}', {"items": []}),
+        ("csv", "question,items\nQ,None", {"items": []}),
+        ("csv", "question,items\nQ,[]", {"items": []}),
+        ("csv", "question,items\nQ,", None),
+    ],
+)
+def test_no_items_is_an_expectation_and_a_blank_is_not(read, suffix, content, expect):
+    assert read(suffix, content)[0].expect == expect
+
+
+@pytest.mark.parametrize(
+    ("expect", "error"),
+    [
+        ("{items: ['a.py::']}", "expect.items: must be PATH, PATH::SYMBOL or PATH::OWNER.SYMBOL"),
+        ("{items: 'a.py::f, b.py::g'}", "expect.items: must be PATH"),
+        ("{source: [a.py]}", "expect.source: must be text"),
+        ("{allowed: [a.py]}", "'items' is a dependency of 'allowed'"),
+    ],
+)
+def test_malformed_items_are_refused(read, expect, error):
+    with pytest.raises(InputError, match=f"q:2: .*{error}"):
+        read("yaml", f"- question: Q\n  expect: {expect}")
