@@ -1,6 +1,7 @@
 """What an answer with no block claims: all that it names, apart from what the question gave it."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -71,6 +72,7 @@ class _NamePlacer:
         self._claims = claims
         self._finder = finder
         self._words = words
+        self._added: set[Item] = set()
         self._expected = {item.names[-1] for item in expected if item.names}
         self._given = {name for each in asked.loose for name in each.names} - self._expected
         self._given |= {*GRAPH_TOOLS, *FILE_TOOLS} - self._expected
@@ -125,8 +127,10 @@ class _NamePlacer:
     def _add(self, path: str, names: Names, line: int | None) -> None:
         """Of several owners, the one around the line that is given is meant, or else those that are named."""
         found = self._finder.outlines.of(path).find(names)
-        around = [each for each in found if line and each.first_line <= line <= each.last_line]
-        named = [each for each in found if self._words.issuperset(each.names[:-1])]
-        meant = {each.names for each in around or named}
-        for each in sorted(meant) or [self._finder.outlines.of(path).full_names(names)]:
-            self._claims.items[Item(path, each)] = None
+        before = bisect(found, line, key=lambda each: each.first_line) if line else 0
+        if line and before and line <= found[before - 1].last_line:
+            self._claims.items[Item(path, found[before - 1].names)] = None
+        elif (written := Item(path, names)) not in self._added:
+            self._added.add(written)
+            named = [Item(path, each.names) for each in found if self._words.issuperset(each.names[:-1])]
+            self._claims.items |= dict.fromkeys(named or [self._finder.outlines.with_owners(written)])

@@ -16,6 +16,7 @@ from ..spec.outline import MAX_NAMES, Names, names_in
 from .paths import Paths
 
 _ENTRY_FILES = ("__init__", "index", "mod")
+_MOST_NAMESAKES = 20
 _PACKAGE_SUFFIXES = (".go", ".java")
 
 
@@ -51,13 +52,14 @@ class QualifiedNames:
     def _directories(self) -> dict[str, str]:
         return {_dotted(directory): directory for directory in self._paths.directories}
 
-    def _index_package(self, directory: str) -> dict[str, list[str]]:
+    def _index_package(self, directory: str) -> dict[Names, list[str]]:
         """The files that define each name, in the languages where a directory is one namespace."""
         files = defaultdict(list)
         for path in self._paths.directories[directory]:
             if path.endswith(_PACKAGE_SUFFIXES):
-                for name in self._outlines.of(path).by_name:
-                    files[name].append(path)
+                outline = self._outlines.of(path)
+                for names in (*((name,) for name in outline.by_name), *outline.by_owner_and_name):
+                    files[names].append(path)
         return dict(files)
 
     def without_project(self, token: str) -> str | None:
@@ -106,9 +108,16 @@ class QualifiedNames:
 
     def _find_defined(self, module: str, names: Names, beside: tuple[str, ...]) -> Item | None:
         files = list(self._modules.get(module, ()))
-        if module in self._directories:
-            files += self._package(self._directories[module]).get(names[-1], ())
-        files = [path for path in files if path in beside] or files
+        if (directory := self._directories.get(module)) is not None:
+            in_package = [
+                path
+                for path in beside
+                if posixpath.dirname(path) == directory and path.endswith(_PACKAGE_SUFFIXES)
+            ]
+            in_package = [path for path in in_package if self._outlines.of(path).find(names)]
+            # So many are as ambiguous as more.
+            files += in_package or self._package(directory).get(names[-2:], [])[:_MOST_NAMESAKES]
+        files = [path for path in files if path in beside and self._outlines.of(path).find(names)] or files
         definitions = [(path, each) for path in files for each in self._outlines.of(path).find(names)]
         definitions = [(path, each) for path, each in definitions if not each.is_value] or definitions
         found = {Item(path, each.names) for path, each in definitions}

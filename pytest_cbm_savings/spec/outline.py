@@ -78,6 +78,7 @@ class Outline:
         self._modules: set[str] = set()
         # Whether a name that is not found is surely not defined.
         self.is_complete = False
+        self.by_owner_and_name: dict[Names, list[Definition]] = defaultdict(list)
         self._found: dict[Names, list[Definition]] = {}
         if grammar := _GRAMMARS.get(suffix_of(path)):
             root = Parser(_language(*grammar)).parse(text.encode(errors="replace")).root_node
@@ -87,7 +88,8 @@ class Outline:
     def find(self, names: Names) -> list[Definition]:
         """The definitions with just these names, or else those that also have owners that are left out."""
         if names not in self._found:
-            fitting = [each for each in self.by_name.get(names[-1], ()) if _is_within(names, each.names)]
+            namesakes = self.by_owner_and_name.get(names[-2:]) if names[1:] else self.by_name.get(names[0])
+            fitting = [each for each in namesakes or () if _is_within(names, each.names)]
             in_module = not fitting and len(names) > 1 and names[0] in self._modules
             self._found[names] = self.find(names[1:]) if in_module else _closest(fitting, names)
         return self._found[names]
@@ -110,6 +112,8 @@ class Outline:
                 is_value = node.type in _VALUES and not _holds_code(node)
                 definition = Definition(owners, node.start_point[0] + 1, _last_line(node), is_value)
                 self.by_name[owners[-1]].append(definition)
+                for owner in set(owners[:-1]):
+                    self.by_owner_and_name[owner, owners[-1]].append(definition)
             in_function = in_function or node.type in _FUNCTIONS
             waiting += [(child, owners, in_function) for child in reversed(node.named_children)]
 

@@ -86,7 +86,7 @@ FACTS = ["It is lazy.", "It yields.", "It stops.", "It logs.", "It retries."]
 
 
 def with_findings(findings):
-    (given,), _ = read_verdict(json.dumps({"A": marks(1) | {"facts": findings}}), ["one"], SOURCE, FACTS)
+    (given,), _ = read_verdict(json.dumps({"A": marks(1, facts=findings)}), ["one"], SOURCE, FACTS)
     return given
 
 

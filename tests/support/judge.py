@@ -10,9 +10,11 @@ REAL = {"file": "shop/prices.py", "line": 4, "quote": "def add_tax(amount):"}
 INVENTED = {"file": "shop/prices.py", "line": 4, "quote": "def add_duty(amount):"}
 
 
-def marks(score, evidence=(REAL,), unconfirmed=()):
+def marks(score, evidence=(REAL,), unconfirmed=(), **more):
     scores = dict.fromkeys(("correctness", "completeness", "specificity"), score)
-    return scores | {"evidence": list(evidence), "unconfirmed": list(unconfirmed), "reason": "Checked."}
+    return (
+        scores | {"evidence": list(evidence), "unconfirmed": list(unconfirmed), "reason": "Checked."} | more
+    )
 
 
 def shown(request):
