@@ -16,13 +16,19 @@ if TYPE_CHECKING:
     from ..scaffold.project import Scaffold
     from ..worktrees.private import PrivateRepository
 
+DEFAULT_QUESTIONS = 25
 MAX_QUESTIONS = 1000
 
 
 def add_to(commands: Any) -> None:
-    description = "Write the settings, and questions whose answers the source proves. Nothing is overwritten."
+    description = "Write the settings, and questions whose answers the source proves."
     parser = commands.add_parser("init", help="write settings and questions", description=description)
-    parser.add_argument("--questions", type=int, default=25, metavar="N", help="how many (default: 25)")
+    parser.add_argument("--questions", type=int, metavar="N", help=f"how many (default: {DEFAULT_QUESTIONS})")
+    parser.add_argument(
+        "--refresh",
+        action="store_true",
+        help="replace generated questions that have lapsed, or that 0.2.0 wrote",
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="decides which (default: 0)")
     parser.add_argument("--sha", metavar="REV", help="the commit to draw them from (default: HEAD)")
     parser.add_argument(
@@ -37,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     from ..scaffold.settings_table import must_withhold
     from ..worktrees.withholding import withheld_files
 
-    if not 1 <= options.questions <= MAX_QUESTIONS:
+    if options.questions is not None and not 1 <= options.questions <= MAX_QUESTIONS:
         raise InputError(f"--questions: must be from 1 to {MAX_QUESTIONS:,}, not {options.questions}")
     lacking: list[str] = []
 
@@ -52,7 +58,12 @@ def run(options: argparse.Namespace) -> int:
         with frozen_commit(settings, None, withheld) as (_, frozen):
             scaffold = Scaffold(root, settings, frozen, lacking)
             scaffold.add_settings()
-            scaffold.add_questions(options.questions, options.seed, keep_commit=not options.sha)
+            if not scaffold.has_questions:
+                scaffold.add_questions(options.questions or DEFAULT_QUESTIONS, options.seed)
+            elif options.refresh:
+                scaffold.refresh_questions(options.questions or 0, options.seed)
+            else:
+                scaffold.keep_questions(keep_commit=not options.sha)
             if options.github_actions:
                 scaffold.add_workflow()
     scaffold.write()

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,12 +15,13 @@ from ..options import WITHOUT_CONFIGURATION, find_pyproject
 from ..records import Question
 from ..source import Source, definitions_in
 from ..spec.settings import Settings
+from ..truth.forms import DIMENSIONS
+from ..truth.languages import NAMES
+from ..truth.scope import is_aside, subject_files
+from ..truth.selection import draw
 from ..worktrees.frozen import FrozenWorktrees
 from . import question_file, settings_table, workflow
-from .languages import NAMES
-from .scope import is_aside, subject_files
-from .selection import draw
-from .templates import TEMPLATES
+from .refresh import refresh
 
 
 def _is_mostly_python(source: Source) -> bool:
@@ -27,6 +30,17 @@ def _is_mostly_python(source: Source) -> bool:
     python = [path for path in own if path.endswith(".py")]
     defines = (any(definitions_in(source.text(path), path)) for path in python)
     return 2 * len(python) >= len(own) and any(defines)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """The file keeps its old content until all of the new is on disk."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cbm-savings-") as folder:
+        with (partial := Path(folder, "partial")).open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        shutil.copymode(path, partial)
+        partial.replace(path)
 
 
 @dataclass
@@ -42,7 +56,8 @@ class Scaffold:
     _writes: list[tuple[Path, str, bytes]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._sha = self.frozen.repository.sha
+        # Answers follow the code, so a commit is named only if the user chose one.
+        self._sha = None if self.settings.sha == "HEAD" else self.frozen.repository.sha
         self._questions = question_file.place(self.root)
         self._shown = self._questions.relative_to(self.root).as_posix()
         self.suits_stand_in = _is_mostly_python(self.frozen.source)
@@ -59,12 +74,33 @@ class Scaffold:
         self.notes.append(f"Added [tool.{SETTINGS_TABLE}] to {path.name}{withheld}.")
         self.withhold = ()
 
-    def add_questions(self, count: int, seed: int, *, keep_commit: bool) -> None:
-        """With `keep_commit`, questions that were drawn earlier are measured at their own commit."""
-        if self._exists(self._questions):
-            self._sha = (question_file.commit_of(self._questions) if keep_commit else None) or self._sha
-        elif questions := draw(self.frozen.source, count, seed):
-            self._create(self._questions, question_file.render(questions, self._sha, seed))
+    @property
+    def has_questions(self) -> bool:
+        return os.path.lexists(self._questions)
+
+    def keep_questions(self, *, keep_commit: bool) -> None:
+        """With `keep_commit`, those that 0.2.0 drew are measured at their own commit."""
+        self._exists(self._questions)
+        if commit := question_file.commit_of(self._questions):
+            self.notes.append(f"Its answers hold only at {commit[:7]}. With --refresh they follow the code.")
+            self._sha = commit if keep_commit else self._sha
+
+    def refresh_questions(self, at_least: int, seed: int) -> None:
+        """`at_least` is how many generated questions the file should then hold."""
+        done = refresh(self._questions, self._shown, self.frozen.source, at_least, seed)
+        self.notes += [f"{each.question.id} has lapsed: {each.reason}." for each in done.lapsed]
+        if done.content is None:
+            self.notes.append(f"Left {self._shown} alone: it has no generated question to replace.")
+            return
+        self._writes.append((self._questions, "replace", done.content))
+        self.notes.append(f"Took {done.removed} generated questions out of {self._shown}, and kept the rest.")
+        self._describe(done.drawn, done.wanted)
+        if os.path.lexists(self.root / workflow.PATH):
+            self.notes.append(f"If {workflow.PATH} names a commit, change that to --cbm-sha=HEAD.")
+
+    def add_questions(self, count: int, seed: int) -> None:
+        if questions := draw(self.frozen.source, count, seed):
+            self._create(self._questions, question_file.render(questions))
             self._describe(questions, count)
         else:
             self._create(self._questions, question_file.TEMPLATE)
@@ -78,8 +114,12 @@ class Scaffold:
 
     def _describe(self, questions: Sequence[Question], wanted: int) -> None:
         counts = Counter(question.dimension for question in questions)
-        spread = ", ".join(f"{counts[dimension]} {dimension}" for dimension in TEMPLATES)
-        self.notes.append(f"Wrote {self._shown}, from the source at {self._sha[:7]}: {spread}.")
+        spread = ", ".join(f"{counts[dimension]} {dimension}" for dimension in DIMENSIONS)
+        navigation = sum(question.difficulty == "navigation" for question in questions)
+        self.notes.append(
+            f"Wrote {self._shown}, from the source at {self.frozen.repository.sha[:7]}: {spread}. "
+            f"Needing navigation: {navigation} of {len(questions)}."
+        )
         if len(questions) < wanted:
             self.notes.append(
                 f"Only {len(questions)} of {wanted} questions had an answer that could be proved."
@@ -109,8 +149,11 @@ class Scaffold:
         for path, mode, content in self._writes:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                with path.open(mode) as file:
-                    file.write(content)
+                if mode == "replace":
+                    _replace(path.resolve(), content)
+                else:
+                    with path.open(mode) as file:
+                        file.write(content)
             except OSError as error:
                 raise InputError(f"{path} cannot be written: {error.strerror}") from error
 
@@ -119,10 +162,11 @@ class Scaffold:
         declaring = (path for path in self.frozen.withheld if path.endswith((".py", *QUESTION_SUFFIXES)))
         # A path argument labels the run a subset, which is true only if there are other questions.
         is_all = all(path == self._shown for path in declaring)
+        sha = self._sha or "HEAD"
         return [
             pytest,
             *WITHOUT_CONFIGURATION,
             *(["-o", f"testpaths={shlex.quote(self._shown)}"] if is_all else [self._shown]),
-            f"--cbm-sha={self._sha if whole_sha else self._sha[:12]}",
+            f"--cbm-sha={sha if whole_sha else sha[:12]}",
             *(f"--cbm-withhold={pattern}" for pattern in self.withhold),
         ]

@@ -16,8 +16,17 @@ from ..records import Question
 from ..spec.text import read_text
 
 NAME = "questions.cbm.yaml"
-_HOLDS_AT = "# The answers hold at commit "
-_KEYS = ("id", "question", "dimension", "generated", "expect", "target", "answer")
+HEADER = """\
+# Drawn from the source by `cbm-savings init`. Each answer is derived from `target` at the measured commit.
+# Add your own. `cbm-savings init --refresh` replaces only questions with `generated: true`.
+"""
+# How 0.2.0 began a file, whose answers were written out.
+OLD_HEADER = re.compile(
+    r"^(?:# Drawn from the source by `cbm-savings init --seed=-?\d+`\. Edit them, and add your own\.\r?\n)?"
+    r"# The answers hold at commit ([0-9a-f]{40,64})\. At another, they may be wrong\.\r?\n",
+    re.MULTILINE,
+)
+_KEYS = ("id", "question", "dimension", "difficulty", "generated", "target")
 # The files that pytest takes its configuration from, in its order, each with its sections.
 _PYTEST_SECTIONS = {
     "pytest.toml": ["pytest"],
@@ -34,7 +43,7 @@ TEMPLATE = """\
 # - id: callers-NAME
 #   question: Which functions call NAME?
 #   dimension: relationship
-#   expect: {mentions: [CALLER], cites: [PATH/FROM/THE/ROOT]}
+#   expect: {items: [PATH/FROM/THE/ROOT::CALLER]}
 #   target: {kind: callers, symbol: NAME}   # for the probe: definition, callers or source
 
 - id: placeholder
@@ -43,32 +52,18 @@ TEMPLATE = """\
 """
 
 
-class _Dumper(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+def render(questions: Sequence[Question]) -> str:
+    return "\n".join([HEADER, *map(entry, questions)])
 
 
-_Dumper.add_representer(str, _Dumper.represent_str)
-
-
-def render(questions: Sequence[Question], sha: str, seed: int) -> str:
-    header = (
-        f"# Drawn from the source by `cbm-savings init --seed={seed}`. Edit them, and add your own.\n"
-        f"{_HOLDS_AT}{sha}. At another, they may be wrong.\n"
-    )
-    entries = ({key: value for key in _KEYS if (value := asdict(each)[key])} for each in questions)
-    return "\n".join([header, *map(_dump, entries)])
-
-
-def _dump(entry: dict[str, object]) -> str:
-    return yaml.dump(
-        [entry], Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000
-    )
+def entry(question: Question) -> str:
+    values = {key: value for key in _KEYS if (value := asdict(question)[key])}
+    return yaml.dump([values], sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)
 
 
 def commit_of(path: Path) -> str | None:
-    """The commit that an existing file's answers were drawn from, if it still says so."""
-    found = re.search(rf"^{_HOLDS_AT}([0-9a-f]{{40,64}})\b", read_text(path, str(path)), re.MULTILINE)
+    """The commit at which a 0.2.0 file's answers hold, if it still says so."""
+    found = OLD_HEADER.search(read_text(path, str(path)))
     return found[1] if found else None
 
 

@@ -27,6 +27,8 @@ class Answer:
     allowed: list[str] = field(default_factory=list)
     depth: int = 1
     tool_calls: int = 1
+    # For callers, whether any is in another file than the subject.
+    leaves_its_file: bool = False
     # For a quotation, the definition to quote.
     quoted: Definition | None = None
 
@@ -120,7 +122,8 @@ def _callers(index: Index, subject: Definition, hops: int | None) -> Answer:
     items, depth = _items(distances), max(distances.values(), default=0)
     # One search for each hop, and a read of each file to see which function holds a call.
     tool_calls = (hops or depth + 1) + len({each.path for each in distances})
-    return Answer(items, _allowed(items, [*arguable, *_tests_of(index, followed)]), depth, tool_calls)
+    allowed = _allowed(items, [*arguable, *_tests_of(index, followed)])
+    return Answer(items, allowed, depth, tool_calls, any(each.path != subject.path for each in distances))
 
 
 def _subtypes(index: Index, subject: Definition) -> Answer:

@@ -56,9 +56,26 @@ def _is_call_of(index: Index, place: Place, subject: Definition) -> bool:
         owners = [each for each in index.definitions(receiver) if each.path == subject.path]
         if any(means(index, place, "", owner) for owner in owners):
             return True
+    elif _is_parameter_of_its_type(index, place, receiver, subject):
+        return True
     else:
         return meaning(index, place, receiver) == subject
     raise place.doubt("cannot be traced to one definition")
+
+
+def _is_parameter_of_its_type(index: Index, place: Place, receiver: str, method: Definition) -> bool:
+    """Whether the receiver is a parameter that is declared as the method's owner."""
+    syntax = place.syntax
+    for function in reversed(syntax.around(place.span)):
+        head = (function.span[0], function.body[0])
+        for parameter, annotation in syntax.annotations.items():
+            if is_within(parameter, [head]) and syntax.text(parameter) == receiver:
+                named = Place(place.path, syntax, annotation)
+                owners = (each for each in index.definitions_in(method.path) if each.symbol == method.owner)
+                return syntax.text(annotation) == method.owner and any(
+                    means(index, named, "", owner) for owner in owners
+                )
+    return False
 
 
 def _has_method(index: Index, place: Place, caller: Definition, method: Definition) -> bool:

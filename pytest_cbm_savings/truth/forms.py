@@ -40,6 +40,9 @@ class Form:
             return {"kind": self.kind, "file": subject.path}
         if self.kind == "classes":
             return {"kind": self.kind, "directory": posixpath.dirname(subject.path) or "."}
+        if self.kind == "definition":
+            # The owner's name would often give away the file.
+            return {"kind": self.kind, "symbol": subject.name}
         if _namesakes(index, subject):
             return {"kind": self.kind, "symbol": subject.symbol, "file": subject.path}
         return {"kind": self.kind, "symbol": subject.symbol}
@@ -51,9 +54,10 @@ class Form:
             noun = "method" if subject.owner else "function"
         else:
             noun = language.interface_noun if subject.is_interface else language.class_noun
+        symbol = target.get("symbol")
         home = f" of `{subject.path}`" if "file" in target else ""
         return self.text.format(
-            subject=f"the {noun} `{subject.symbol}`{home}",
+            subject=f"the {noun} `{symbol}`{home}",
             file=f"`{subject.path}`",
             directory=f"`{directory}/`" if directory else "the repository's root",
             class_noun=language.class_noun,
@@ -75,7 +79,7 @@ def _is_alone(index: Index, subject: Definition) -> bool:
 def _must_be_sought(index: Index, subject: Definition) -> bool:
     """Not as `HttpClient` gives away http_client.py."""
     stem = re.sub(r"[\W_]", "", PurePosixPath(subject.path).stem).lower()
-    names_its_file = stem in (name.replace("_", "").lower() for name in (subject.name, subject.owner))
+    names_its_file = stem == subject.name.replace("_", "").lower()
     return subject.kind != "type" and not names_its_file and _is_alone(index, subject)
 
 
@@ -113,7 +117,7 @@ def _spans_files(answer: Answer) -> bool:
 
 
 def _goes_as_far_as(kind: Kind) -> Callable[[Answer], bool]:
-    return lambda answer: _spans_files(answer) and answer.depth >= (HOPS[kind] or 2)
+    return lambda answer: answer.leaves_its_file and answer.depth >= (HOPS[kind] or 2)
 
 
 _DIRECT = "Which functions or methods call {subject} directly? "

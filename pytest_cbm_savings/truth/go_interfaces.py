@@ -35,6 +35,7 @@ def required_methods(index: Index, interface: Definition) -> dict[str, Signature
 
 def implementers(index: Index, interface: Definition) -> list[Definition]:
     required = required_methods(index, interface)
+    _only_type(index, posixpath.dirname(interface.path), interface.name)
     by_type: dict[tuple[str, str], list[Definition]] = defaultdict(list)
     for name in required:
         for method in index.definitions(name):
@@ -45,13 +46,20 @@ def implementers(index: Index, interface: Definition) -> list[Definition]:
         if {method.name for method in methods} != required.keys():
             continue
         if all(_matches(index, method, required[method.name], interface) for method in methods):
-            paths = (path for path in index.files_with(owner) if posixpath.dirname(path) == directory)
-            types = [each for path in paths for each in index.definitions_in(path) if each.symbol == owner]
+            found.append(_only_type(index, directory, owner))
             # An answer could fairly give the file of the type or that of its methods.
-            if len(types) != 1 or any(method.path != types[0].path for method in methods):
-                raise Unprovable(f"{owner} and its methods are not in one file of {directory or 'the root'}")
-            found += types
+            if any(method.path != found[-1].path for method in methods):
+                raise Unprovable(f"the methods of {found[-1].item} are in another file")
     return found
+
+
+def _only_type(index: Index, directory: str, name: str) -> Definition:
+    """A package may define a name once for each build tag, and then the answer depends on the build."""
+    paths = (path for path in index.files_with(name) if posixpath.dirname(path) == directory)
+    types = [each for path in paths for each in index.definitions_in(path) if each.symbol == name]
+    if len(types) != 1:
+        raise Unprovable(f"{name} is not defined exactly once in {directory or 'the root'}")
+    return types[0]
 
 
 def _matches(index: Index, method: Definition, wanted: Signature, interface: Definition) -> bool:

@@ -80,7 +80,8 @@ class Index:
     def _parsed(self, path: str) -> Syntax | None:
         if not (language := language_of(path)):
             return None
-        code = self.source.text(path).encode()
+        # The grammar of Go needs a last line that ends.
+        code = self.source.text(path).encode() + b"\n"
         return parse(path, code, language) if len(code) <= MAX_PARSED_BYTES else None
 
     def syntax(self, path: str) -> Syntax:
@@ -113,7 +114,7 @@ class Index:
             if not (language := language_of(path)) or not are_kin(home, language):
                 raise Unprovable(f"{subject.name} occurs in {path}, which is not {home.name}")
         if subject.path not in paths:
-            raise Unprovable(f"{subject.name} is not one word")
+            raise Unprovable(f"{subject.item} is in a test, an example or the like")
         # Its own file is parsed already, and a doubt there saves parsing the rest.
         for path in sorted(paths, key=lambda path: path != subject.path):
             yield from self._places_in(path, subject.name)

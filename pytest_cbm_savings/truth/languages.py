@@ -10,6 +10,7 @@
 @base                     The name of a type that is extended or implemented, after its @receiver if there is
                           one. The definition around it does so, unless an @implementer is named.
 @heritage, @rename        Text in which a name may become a base in some other way, or get a second name.
+@parameter                A parameter, with the one name that is its @annotation.
 @interface                A definition that other types implement.
 @comment, @mention        Text, or one name, that neither defines nor calls, and gives no second name.
 @use                      A name that is read. It defines nothing, but may lead to a call.

@@ -27,7 +27,7 @@ _SYMBOL = re.compile(r"(?:\w+\.)?(?!__\w+__$)\w{4,}", re.ASCII)
 # Well under what can be proved, so that a name may spread before its question lapses.
 _MAX_FILES_WITH_NAME = 20
 # A form that fits nothing in this many files in a row is given up, so that its search stays short.
-_PATIENCE = 150
+_PATIENCE: dict[Difficulty, int] = {"look-up": 150, "navigation": 600}
 _TRIED_IN_A_FILE = 150
 
 
@@ -66,11 +66,16 @@ def _subject_of(target: Target) -> str:
     return target.get("symbol") or target.get("file") or target["directory"]
 
 
+def _key(target: Target) -> str:
+    """Without an owner, so that `send` and `Session.send` are one subject."""
+    return target["symbol"].rpartition(".")[2] if "symbol" in target else _subject_of(target)
+
+
 class _Drawing:
     def __init__(self, index: Index, paths: list[str], seed: int, kept: Sequence[Question]) -> None:
         self._index = index
         self._seed = seed
-        self._subjects = {_subject_of(each.target) for each in kept if each.target}
+        self._subjects = {_key(each.target) for each in kept if each.target}
         self._ids = {each.id.casefold() for each in kept}
         self._answers: set[tuple[str, ...]] = set()
         self._asked_files: set[str] = set()
@@ -95,7 +100,7 @@ class _Drawing:
                 later.append(stream)
                 misses = 0
                 yield question
-            elif (misses := misses + 1) == _PATIENCE:
+            elif (misses := misses + 1) == _PATIENCE[difficulty]:
                 break
         yield from _in_turn(later)
 
@@ -120,7 +125,7 @@ class _Drawing:
             return None
         target = form.target(self._index, subject)
         name = re.sub(r"[^\w.-]", "-", f"{form.name}-{_subject_of(target)}", flags=re.ASCII)[:60]
-        if _subject_of(target) in self._subjects or name.casefold() in self._ids:
+        if _key(target) in self._subjects or name.casefold() in self._ids:
             return None
         answer = answer_to(self._index, target)
         if answer.difficulty != difficulty or len(answer.items) > MAX_LISTED or not form.accepts(answer):
@@ -129,7 +134,7 @@ class _Drawing:
         # Two helpers with the same callers would be one question asked twice.
         if (len(items) > 1 and items in self._answers) or not "".join([text, *items]).isprintable():
             return None
-        self._subjects.add(_subject_of(target))
+        self._subjects.add(_key(target))
         self._ids.add(name.casefold())
         self._answers.add(items)
         self._asked_files.add(subject.path)

@@ -76,6 +76,8 @@ class Syntax:
     # For each name that is passed on unbound, the modules that it is taken from.
     exports: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     bases: dict[Span, Base] = field(default_factory=dict)
+    # For each parameter whose type is one name, where that name stands.
+    annotations: dict[Span, Span] = field(default_factory=dict)
     heritage: list[Span] = field(default_factory=list)
     renames: list[Span] = field(default_factory=list)
 
@@ -122,7 +124,11 @@ def _note_names(syntax: Syntax, captures: Captures) -> None:
     if call := captures.get("call"):
         syntax.receivers[call.byte_range] = node_text(captures.get("receiver"))
     if base := captures.get("base"):
-        syntax.bases[base.byte_range] = Base(node_text(captures.get("receiver")), node_text(captures.get("implementer")))
+        syntax.bases[base.byte_range] = Base(
+            node_text(captures.get("receiver")), node_text(captures.get("implementer"))
+        )
+    if parameter := captures.get("parameter"):
+        syntax.annotations[parameter.byte_range] = captures["annotation"].byte_range
     for role, spans in (
         ("comment", syntax.comments),
         ("test", syntax.tests),
@@ -157,7 +163,9 @@ def _definition(
     outer = made.get(above) if above else None
     nested = bool(outer and (outer.nested or outer.kind == "function" or not outer.name))
     # Without its pointer and its type parameters, as in *Set[T].
-    owner = re.split(r"[<\[]", node_text(captures.get("owner")).lstrip("*"))[0] or (outer.name if outer else "")
+    owner = re.split(r"[<\[]", node_text(captures.get("owner")).lstrip("*"))[0] or (
+        outer.name if outer else ""
+    )
     name = captures.get("name")
     return Definition(
         path=path,

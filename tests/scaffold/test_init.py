@@ -1,10 +1,12 @@
 import shlex
 import tomllib
+from textwrap import dedent
 
 import pytest
 
-from pytest_cbm_savings.scaffold.selection import draw
+from pytest_cbm_savings.source import Source
 from pytest_cbm_savings.spec.question_files import read_questions
+from pytest_cbm_savings.truth.selection import draw
 
 from support.repository import SHOP, commit, fingerprint, git, write
 
@@ -67,19 +69,18 @@ def test_a_bare_pytest_finds_the_questions_under_testpaths(shop, command, measur
     measure("--cbm-sha=HEAD", "--cbm-agent=probe").assert_outcomes(passed=1)
 
 
-def test_the_file_holds_what_was_drawn_from_the_commit_and_not_from_the_working_tree(
-    shop, command, source_of
-):
+def test_the_file_holds_what_was_drawn_from_the_commit_and_not_from_the_working_tree(shop, command):
     odd = {"odd.py": "def null(x):\r\n\tx = 'no: #' \r\n\tx += '\u2028é'\r\n\treturn {x: 0o12}\r\n"}
     commit(shop, odd)
     commit(shop, {"later.py": "def later_on(): pass"})
     write(shop, {"shop/stock.py": "def uncommitted(): pass"})
-    command("init", "--sha=HEAD~", "--seed=3")
+    printed = command("init", "--sha=HEAD~", "--seed=3")
+    assert f"--cbm-sha={git(shop, 'rev-parse', 'HEAD~')[:12]}" in printed_arguments(printed)
     read = [entry.question for entry in read_questions(shop / "questions.cbm.yaml", "questions")]
-    assert read == draw(source_of(SHOP | odd), 25, 3)
+    assert read == draw(Source(SHOP | odd, lambda path: dedent((SHOP | odd)[path]).encode()), 25, 3)
 
 
-def test_a_second_run_changes_nothing_and_keeps_the_commit_of_the_questions(shop, command):
+def test_a_second_run_changes_nothing_and_no_commit_is_pinned(shop, command):
     first = command("init", "--github-actions")
     commit(shop, {"later.py": ""})
     before = fingerprint(shop)
@@ -87,6 +88,8 @@ def test_a_second_run_changes_nothing_and_keeps_the_commit_of_the_questions(shop
     assert fingerprint(shop) == before
     assert second.output.count("alone") == 3
     assert printed_arguments(second) == printed_arguments(first)
+    assert "--cbm-sha=HEAD" in printed_arguments(first)
+    assert "--cbm-sha=HEAD" in (shop / ".github/workflows/cbm-savings.yml").read_text()
 
 
 def test_what_an_existing_table_lacks_is_on_the_command_line(shop, command):

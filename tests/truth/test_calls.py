@@ -1,8 +1,8 @@
 """Each language has a small project in which `add_tax` has one caller, and changes that put that in doubt."""
 
-import pytest
+import re
 
-from pytest_cbm_savings.scaffold.evidence import Evidence
+import pytest
 
 PROJECTS = {
     "py": {
@@ -39,6 +39,12 @@ PROJECTS = {
 PY = "from shop.tax import add_tax\n"
 JS = "import { add_tax } from './shop/tax'\n"
 MORE_CALLERS = [
+    ("py", "b.py", PY + "def other(): return lambda: add_tax(1)"),
+    ("py", "b.py", PY + "def other():\n    def inner(): add_tax(1)"),
+    ("py", "b.py", "from shop.cart import add_tax as add_tax\ndef other(): add_tax(1)"),
+    ("js", "b.js", JS + "function other(xs) { xs.map((x) => add_tax(x)) }"),
+    ("ts", "b.ts", JS + "class B { other = () => add_tax(1) }"),
+    ("go", "tax/b.go", "package tax\nfunc other() { go func() { add_tax(1) }() }\n"),
     ("py", "b.py", PY + "class B:\n    @property\n    def other(self): return [add_tax(x) for x in self]"),
     ("py", "b.py", "from shop import tax\nasync def other(): return f'{tax.add_tax(1)}'"),
     ("py", "b.py", "import shop.tax as t\ndef other(): t.add_tax(1)"),
@@ -50,32 +56,29 @@ MORE_CALLERS = [
     ("java", "a/B.java", "package a; class B { class C { void other() { Tax.add_tax(1); } } }"),
 ]
 DOUBTS = {
+    "shadowed": ("py", "b.py", PY + "def other():\n    def add_tax(): pass\n    add_tax()"),
+    "redefined": ("py", "b.py", PY + "def add_tax(): pass\ndef other(): add_tax()"),
+    "circle": ("py", "b.py", "from b import add_tax\ndef other(): add_tax(1)"),
     "alias": ("py", "b.py", "from shop.tax import add_tax as f\ndef other(): f(1)"),
     "reference": ("py", "b.py", PY + "def other(): map(add_tax, [])"),
     "string": ("py", "b.py", "def other(m): getattr(m, 'add_tax')(1)"),
-    "lambda": ("py", "b.py", PY + "def other(): return lambda: add_tax(1)"),
-    "nested": ("py", "b.py", PY + "def other():\n    def inner(): add_tax(1)"),
     "top-level": ("py", "b.py", PY + "add_tax(1)"),
     "default-value": ("py", "b.py", PY + "def other(x=add_tax(1)): pass"),
     "decorator": ("py", "b.py", PY + "@add_tax(1)\ndef other(): pass"),
     "library": ("py", "b.py", "from vat.tax import add_tax\ndef other(): add_tax(1)"),
     "library-of-that-name": ("py", "b.py", "from tax import add_tax\ndef other(): add_tax(1)"),
-    "re-export": ("py", "b.py", "from shop.cart import add_tax\ndef other(): add_tax(1)"),
     "star": ("py", "b.py", "from vat import *\ndef other(): add_tax(1)"),
     "unknown-receiver": ("py", "b.py", "def other(x): x.add_tax(1)"),
     "parse-error": ("py", "b.py", PY + "def other(: add_tax(1)"),
-    "recursion": ("py", "shop/tax.py", "def add_tax(x): add_tax(x)"),
     "template": ("py", "page.html", "{{ add_tax(1) }}"),
     "other-language": ("py", "b.js", "function other() { add_tax(1) }"),
     "default-export": ("js", "shop/tax.js", "export default function add_tax(x) {}"),
     "global": ("js", "shop/tax.js", "exports.add_tax = function () {}\nfunction other() { add_tax(1) }"),
     "renamed-export": ("js", "b.js", "export { add_tax as vat } from './shop/tax'"),
-    "callback": ("js", "b.js", JS + "function other(xs) { xs.map((x) => add_tax(x)) }"),
     "two-names": ("js", "b.js", JS + "a.b = a.c = function other() { add_tax(1) }"),
     "constructor": ("ts", "b.ts", JS + "class B { constructor() { add_tax(1) } }"),
     "element": ("ts", "b.tsx", JS + "function other() { return <add_tax /> }"),
-    "signature": ("ts", "b.d.ts", "declare function add_tax(x: string): string"),
-    "literal": ("go", "tax/b.go", "package tax\nfunc other() { go func() { add_tax(1) }() }\n"),
+    "signature": ("ts", "b.ts", "declare function add_tax(x: string): string"),
     "other-module": (
         "go",
         "b.go",
@@ -98,36 +101,47 @@ DOUBTS = {
 
 
 @pytest.fixture
-def look(source_of):
-    def look(files):
-        evidence = Evidence(source_of(files))
-        syntaxes = filter(None, map(evidence.syntax, files))
-        return evidence, next(d for syntax in syntaxes for d in syntax.definitions if d.name == "add_tax")
+def callers(expected):
+    """Their bare names, or `None` if the question lapses."""
 
-    return look
+    def callers(files):
+        expect = expected(files, "callers", "add_tax")
+        return expect and sorted(re.split("[.:]", item)[-1] for item in expect["items"])
 
-
-def callers(evidence, subject):
-    return sorted(caller.name for caller in evidence.callers(subject))
+    return callers
 
 
 @pytest.mark.parametrize("language", PROJECTS)
-def test_imports_comments_and_prose_leave_no_doubt(look, language):
-    evidence, subject = look(PROJECTS[language] | {"README.md": "Call add_tax(1)."})
-    assert evidence.is_unique(subject)
-    assert callers(evidence, subject) == ["total"]
+def test_imports_comments_and_prose_leave_no_doubt(expected, callers, language):
+    files = PROJECTS[language] | {"README.md": "Call add_tax(1)."}
+    assert expected(files, "definition", "add_tax")
+    assert callers(files) == ["total"]
 
 
 @pytest.mark.parametrize(("language", "path", "code"), MORE_CALLERS)
-def test_a_caller_is_found_through_its_import(look, language, path, code):
-    assert callers(*look(PROJECTS[language] | {path: code})) == ["other", "total"]
+def test_a_caller_is_found_through_its_import(callers, language, path, code):
+    assert callers(PROJECTS[language] | {path: code}) == ["other", "total"]
 
 
 @pytest.mark.parametrize(("language", "path", "code"), DOUBTS.values(), ids=DOUBTS)
-def test_any_doubt_means_no_callers_are_claimed(look, language, path, code):
-    evidence, subject = look(PROJECTS[language] | {path: code})
-    assert callers(evidence, subject) == []
-    assert (evidence.syntax(path) is None) == ("(:" in code or path.endswith(".html"))
+def test_any_doubt_means_no_callers_are_claimed(callers, language, path, code):
+    assert callers(PROJECTS[language] | {path: code}) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "items"),
+    [
+        ("b.py", "from a import A\nclass B(A):\n  def total(self): self.add_tax()", ["b.py::B.total"]),
+        ("b.py", "from a import A\ndef total(a: A): a.add_tax()", ["b.py::total"]),
+        ("b.py", "from a import A\ndef total(a): A.add_tax(a)", ["b.py::total"]),
+        ("b.py", "from vat import A\nclass B(A):\n  def total(self): self.add_tax()", None),
+        ("b.py", "from vat import A\ndef total(a: A): a.add_tax()", None),
+        ("b.py", "from a import A\ndef total(a: A): a.add_tax()\nclass B(A):\n  def add_tax(s): pass", None),
+    ],
+)
+def test_a_method_is_called_through_a_subclass_or_a_typed_parameter(expected, path, code, items):
+    expect = expected({"a.py": "class A:\n  def add_tax(self): pass", path: code}, "callers", "A.add_tax")
+    assert (expect and expect["items"]) == items
 
 
 @pytest.mark.parametrize(
@@ -140,10 +154,10 @@ def test_any_doubt_means_no_callers_are_claimed(look, language, path, code):
         ("A.java", "class A { void add_tax() {} void total() { add_tax(); } }\n"),
     ],
 )
-def test_a_method_is_surely_called_only_by_its_own_class(look, path, code):
-    assert callers(*look({path: code})) == ["total"]
+def test_a_method_is_surely_called_only_by_its_own_class(callers, path, code):
+    assert callers({path: code}) == ["total"]
     stranger = code.replace("add_tax", "other", 1).replace("A", "B")
-    assert callers(*look({path: code, f"x{path}": stranger})) == []
+    assert callers({path: code, f"x{path}": stranger}) is None
 
 
 @pytest.mark.parametrize(
@@ -157,6 +171,5 @@ def test_a_method_is_surely_called_only_by_its_own_class(look, path, code):
         ("shop/tax.py", "if new:\n    def add_tax(): pass"),
     ],
 )
-def test_a_name_that_may_be_defined_elsewhere_is_not_unique(look, path, code):
-    evidence, subject = look(PROJECTS["py"] | {path: code})
-    assert not evidence.is_unique(subject)
+def test_a_name_that_may_be_defined_elsewhere_is_not_unique(expected, path, code):
+    assert expected(PROJECTS["py"] | {path: code}, "definition", "add_tax") is None

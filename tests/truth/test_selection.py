@@ -1,14 +1,13 @@
 """Questions about random programs, whose true answers are known from how they were made."""
 
 import random
-import re
 from collections import Counter
 
 import pytest
 
 from pytest_cbm_savings.grading.grader import Grader
-from pytest_cbm_savings.scaffold.selection import draw
-from pytest_cbm_savings.source import says
+from pytest_cbm_savings.truth.derivation import derive
+from pytest_cbm_savings.truth.selection import draw
 
 BRACES = "{head} {{\n{body}\n}}\n"
 # A file, an import, the head of a function, a whole function and a call.
@@ -42,26 +41,36 @@ class Program:
             text = "".join(importing.format(name=name, file=self.home[name]) for name in foreign)
             self.files[self.path[own[0]]] = whole.format(text + "".join(map(self.code.get, own)), file=file)
 
-    def callers(self, name):
-        return [caller for caller, called in self.calls.items() if name in called]
+    def item(self, name):
+        owner = f"{self.home[name]}." if self.path[name].endswith(".java") else ""
+        return f"{self.path[name]}::{owner}{name}"
 
-    def answer(self, question):
-        """The true answer in a model's words, as a list of parts that are each needed."""
-        *start, name = re.findall(r"`(.+?)`", question.question)
-        match question.id.partition("-")[0]:
-            case "where":
-                return [f"`{name}` lives in **{self.path[name]}**."]
-            case "callers":
-                return [f"{each}() in `{self.path[each]}` calls it." for each in self.callers(name)]
-            case "impact":
-                return [f"- {path}" for path in sorted({self.path[each] for each in self.callers(name)})]
+    def callers(self, names):
+        return {caller for caller, called in self.calls.items() if names.intersection(called)}
+
+    def answer(self, target):
+        name = target.get("symbol", "").rpartition(".")[2]
+        match target["kind"]:
+            case "definition":
+                return {self.path[name]}
             case "source":
-                return [f"From `{self.path[name]}`:", f"```\n{self.code[name]}```"]
-            case "chain":
-                between = set(self.calls[start[0]]).intersection(self.callers(name))
-                return [f"It goes through `{each}` ({self.path[each]})." for each in between]
-            case "outline":
-                return [f"* `{each}(x)`" for each, path in self.path.items() if path == name]
+                return {self.item(name)}
+            case "calling-files":
+                return {self.path[each] for each in self.callers({name})}
+            case "functions":
+                return {self.item(each) for each, path in self.path.items() if path == target["file"]}
+            case "classes":
+                return {f"{self.path[each]}::{file}" for each, file in self.home.items()}
+        reached = {name}
+        for _ in range(
+            {"callers": 1, "two-hop-callers": 2, "three-hop-callers": 3, "reach": 70}[target["kind"]]
+        ):
+            reached |= self.callers(reached)
+        return set(map(self.item, reached - {name}))
+
+
+def block(items):
+    return "\n".join(["```answer", *items, "```"])
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -70,35 +79,39 @@ def test_the_true_answer_passes_and_one_that_lacks_a_part_does_not(source_of, su
     program = Program(suffix, seed)
     source = source_of(program.files)
     grader = Grader(source, "project")
-    questions = draw(source, 30, seed)
-    assert len(questions) == 30
-    assert len({question.dimension for question in questions}) == 5
-    for question in questions:
-        assert question.generated
-        assert bool(question.target) == (question.dimension != "architecture")
-        expected = [*question.expect.get("mentions", ()), *question.expect.get("cites", ())]
-        assert not any(says(question.question, item) for item in expected)
-        parts = program.answer(question)
-        assert grader.grade(question, "\n".join(parts)).verdict == "PASS", question
-        for index in range(len(parts)):
-            rest = "\n".join([question.question, *parts[:index], *parts[index + 1 :]])
-            assert grader.grade(question, rest).verdict != "PASS", question
+    drawn = draw(source, 30, seed)
+    assert Counter(each.difficulty for each in drawn) == {"navigation": 17, "look-up": 13}
+    assert len({question.dimension for question in drawn}) == 5
+    assert all(each.generated and not each.expect for each in drawn)
+    for question in derive(drawn, source):
+        items = sorted(program.answer(question.target))
+        assert question.expect.get("items", [question.expect.get("source")]) == items
+        assert grader.grade(question, question.answer).verdict == "PASS", question
+        assert grader.grade(question, block(items[1:])).verdict != "PASS", question
 
 
 def test_the_seed_decides_and_the_questions_are_spread(source_of):
     source = source_of(Program("py", 0).files)
     questions = draw(source, 25, 1)
     assert questions == draw(source, 25, 1) != draw(source, 25, 2)
-    assert set(Counter(question.dimension for question in questions).values()) == {5}
-    assert len({q.expect["cites"][0] for q in questions if q.dimension == "definition"}) == 5
+    assert len({each.target["kind"] for each in questions}) == 8
 
 
-def test_a_quotation_that_stops_early_does_not_pass(source_of):
-    program = Program("go", 0)
-    source = source_of(program.files)
-    question = next(each for each in draw(source, 5, 0) if each.dimension == "retrieval")
-    cut = "\n".join(program.answer(question)).partition("x = last")[0]
-    assert Grader(source, "project").grade(question, cut).verdict == "PARTIAL"
+def test_more_questions_avoid_the_kept_ones_and_make_up_their_share_of_navigation(source_of):
+    source = source_of(Program("py", 0).files)
+    kept = [each for each in draw(source, 10) if each.difficulty == "look-up"]
+    more = draw(source, 4, kept=kept)
+    assert {each.difficulty for each in more} == {"navigation"}
+    assert not {each.target.get("symbol") for each in kept} & {each.target["symbol"] for each in more}
+
+
+def test_a_question_names_a_file_only_to_tell_namesakes_apart(source_of):
+    files = {f"{side}.py": "def load(): pass" for side in "ab"}
+    files |= {f"use_{side}.py": f"from {side} import load\ndef start_{side}(): load()" for side in "ab"}
+    questions = draw(source_of(files), 25)
+    assert any(each.target["symbol"] == "load" for each in questions)
+    for each in questions:
+        assert (".py" in each.question) == ("file" in each.target) == (each.target["symbol"] == "load")
 
 
 def test_tests_and_names_that_give_away_their_file_are_not_asked_about(source_of):
@@ -157,5 +170,4 @@ def test_a_directory_is_listed_only_if_all_of_it_is_certain(source_of, more, ask
         "shop/a.py": "class Cart:\n  class Meta: pass\nclass Item: pass",
         "shop/b.py": "class Stock: pass",
     }
-    listed = [q.expect["mentions"] for q in draw(source_of(files | more), 9, 0) if q.id == "layout-shop"]
-    assert listed == [["Cart", "Item", "Stock"]] * asked
+    assert ("layout-shop" in [each.id for each in draw(source_of(files | more), 9, 0)]) == asked

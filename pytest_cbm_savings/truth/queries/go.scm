@@ -24,3 +24,6 @@
 
 (type_spec type: (interface_type)) @interface
 (package_clause (package_identifier) @mention)
+(parameter_declaration
+  name: (_) @parameter
+  type: [(type_identifier) @annotation (pointer_type (type_identifier) @annotation)])

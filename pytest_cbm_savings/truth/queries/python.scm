@@ -6,6 +6,10 @@
 (call function: (attribute object: (_) @receiver attribute: (identifier) @call))
 
 (import_from_statement module_name: (_) @module name: (dotted_name) @import)
+(import_from_statement
+  module_name: (_) @module
+  name: (aliased_import name: (_) @import alias: (_) @mention)
+  (#eq? @import @mention))
 (import_statement name: (dotted_name) @module @alias)
 (import_statement name: (aliased_import name: (_) @module alias: (_) @alias))
 
@@ -32,3 +36,4 @@
 ; A class's attribute is no name that another class could give as its base.
 (class_definition
   body: (block (expression_statement (assignment right: [(identifier) @use (attribute attribute: (_) @use)]))))
+(typed_parameter . (identifier) @parameter type: (type (identifier) @annotation))

@@ -16,3 +16,4 @@
 (extends_type_clause) @heritage
 (type_alias_declaration
   value: [(type_identifier) @rename (generic_type name: (_) @rename) (intersection_type) @rename])
+(required_parameter pattern: (identifier) @parameter type: (_ (type_identifier) @annotation))

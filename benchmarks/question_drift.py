@@ -1,0 +1,54 @@
+"""How many questions that were drawn at an old commit lapse at later ones, and the CPU time of each step.
+
+python benchmarks/question_drift.py REPOSITORY DRAWN_AT [LATER]...
+"""
+
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from pytest_cbm_savings.cli.measuring import frozen_commit
+from pytest_cbm_savings.grading.grader import Grader
+from pytest_cbm_savings.spec.settings import Settings
+from pytest_cbm_savings.truth.derivation import Lapsed, derive
+from pytest_cbm_savings.truth.selection import draw
+from pytest_cbm_savings.worktrees.withholding import withheld_files
+
+
+@contextmanager
+def source_at(repository, revision):
+    settings = Settings(revision, str(Path(repository).resolve()), repository)
+    with frozen_commit(settings, None, lambda found: withheld_files(found, ())) as (_, frozen):
+        yield frozen.source
+
+
+def main(repository, first, *later):
+    with source_at(repository, first) as source:
+        start = time.process_time()
+        questions = draw(source, 25)
+        seconds = time.process_time() - start
+    navigation = sum(each.difficulty == "navigation" for each in questions)
+    print(
+        f"{first}: drew {len(questions)} from {len(source.files)} files in {seconds:.1f} s; "
+        f"{navigation} need navigation"
+    )
+    for revision in (first, *later):
+        with source_at(repository, revision) as source:
+            start = time.process_time()
+            results = derive(questions, source)
+            seconds = time.process_time() - start
+            lapsed = [each for each in results if isinstance(each, Lapsed)]
+            live = [each for each in results if not isinstance(each, Lapsed)]
+            grader = Grader(source, "")
+            passing = sum(grader.grade(each, each.answer).verdict == "PASS" for each in live)
+        print(
+            f"{revision}: derived in {seconds:.1f} s; {len(lapsed)} lapsed; "
+            f"{passing} of {len(live)} references pass"
+        )
+        for each in lapsed:
+            print(f"  {each.question.id}: {each.reason}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
