@@ -36,6 +36,7 @@ _AROUND_PLACEHOLDER = re.compile(
 )
 # Markdown's escape, as in search\_graph.
 _ESCAPED = re.compile("|".join(name.replace("_", r"\\_") for name in _NAMES if "_" in name))
+_CODE = re.compile(r"[={}]")
 _PATH_TWICE = re.compile(r"( \([^()\s]{1,300}\))\1")
 
 
@@ -66,7 +67,7 @@ class Blinder:
             return self._without_tells(question, answer)
         claims = read_block(block.lines, question.question, self._finder)
         lines = sorted({str(self._finder.outlines.with_owners(item)) for item in claims.items})
-        if len(claims.unplaced) > len(lines):
+        if len(claims.unplaced) > len(lines) or _CODE.search(block.text):
             # It is mostly text or quoted code, which must stay as it is.
             lines = [self._without_tells(question, block.text.strip("\r\n"))]
         else:

@@ -15,7 +15,7 @@ _COMMENT = re.compile(r"\s(?:#|//)\s")
 _REMARK = re.compile(r"(?<!::)(?<!func )\(|\s(?:-{1,2}|[\u2013\u2014]|->|\u2192)\s|:\s")
 _NO_CLAIM = re.compile(r"[\W_]*$|(?:#+|//) |[\w ]{1,60}:$")
 _ALTERNATIVE = re.compile(r"\W*(?:or|and|also|maybe|perhaps|possibly)\b", re.IGNORECASE)
-_LISTED = re.compile(r"(?:[,;]| and| or) [`*]*([^\W\d][\w$.#]*)(?:\(\))?[`*]*(?=[,;]| and | or |\s*$)")
+_LISTED = re.compile(r"(?:[,;/]|\band|\bor) [`*]*([^\W\d][\w$.#]*+)(?:\(\))?[`*]*(?=[,;)]| and | or |\s*$)")
 # How many of the files before it a name is looked for in.
 _MOST_FILES = 20
 
@@ -79,7 +79,9 @@ def _without_remarks(line: str, directories: list[str], finder: ReferenceFinder)
     in_head = finder.find(head, directories) if remark else whole
     if not in_head.symbols:
         return whole
-    if remark and not _ALTERNATIVE.match(line, remark.end()):
+    if not remark or _ALTERNATIVE.match(line, remark.end()):
+        head = line
+    else:
         whole.files = in_head.files
         whole.unknown = in_head.unknown | {written: True for written in whole.unknown if "::" in written}
         whole.ambiguous = in_head.ambiguous + [written for written in whole.ambiguous if "::" in written]

@@ -95,6 +95,7 @@ def test_a_wrong_or_less_specific_line_fails_whatever_the_prose_says(item, line)
         (f"{TOTAL}\n{QUOTE}", QUOTE),
         (f"{TOTAL}, {QUOTE}", QUOTE),
         (f"{TOTAL}, checkout", CHECKOUT),
+        (f"{TOTAL} (or `checkout`)", CHECKOUT),
         (f"{TOTAL} (or {QUOTE})", QUOTE),
         (f"{TOTAL} (or shop/prices.py)", "shop/prices.py"),
         (f"{TOTAL}\nshop/gone.py::total", "shop/gone.py::total"),
