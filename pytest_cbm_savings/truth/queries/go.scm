@@ -21,3 +21,9 @@
 (function_declaration
   parameters: (parameter_list (parameter_declaration type: (_) @_type))
   (#match? @_type "^[*]?testing[.]")) @test
+
+(type_spec type: (interface_type)) @interface
+(package_clause (package_identifier) @mention)
+(parameter_declaration
+  name: (_) @parameter
+  type: [(type_identifier) @annotation (pointer_type (type_identifier) @annotation)])
