@@ -13,10 +13,10 @@ import time
 from pathlib import Path
 from statistics import median
 
-from pytest_cbm_savings.cbm.binary import child_environment, find_command, identify
-from pytest_cbm_savings.cbm.symbols import symbols_for
+from pytest_cbm_savings.conditions.servers.cbm.binary import child_environment, find_command, identify
+from pytest_cbm_savings.conditions.servers.cbm.symbols import symbols_for
 from pytest_cbm_savings.cli.measuring import frozen_commit
-from pytest_cbm_savings.performance.rig import Job, Rig
+from pytest_cbm_savings.performance.timed_server import Job, Rig
 from pytest_cbm_savings.performance.steps import prepared
 from pytest_cbm_savings.spec.settings import Settings
 

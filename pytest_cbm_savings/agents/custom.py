@@ -6,7 +6,7 @@ from functools import partial
 from ..concurrency import call_user_code
 from ..errors import BudgetSpent, ClientFailure, Halted, InfrastructureError, describe
 from ..records import AgentInfo
-from .instructions import OWN_FILE_TOOLS
+from ..conditions.instructions import OWN_FILE_TOOLS
 from .session import Session
 
 MAX_GRACE = 60

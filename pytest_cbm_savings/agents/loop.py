@@ -9,7 +9,7 @@ from ..errors import BudgetSpent, ContextOverflow
 from ..records import ToolResult, Usage, Window, added_up
 from .failures import BrokenCall
 from .growth import GrowthCheck
-from .instructions import OWN_FILE_TOOLS
+from ..conditions.instructions import OWN_FILE_TOOLS
 from .protocol import Model, Reply, ToolCall
 from .retries import reply_with_retries
 from .session import Session

@@ -41,15 +41,15 @@ def select_agent(settings: Settings, hook: ClientHook, frozen: FrozenWorktrees) 
             _refuse_cost_gates(settings, "the probe costs nothing")
             return LoopAgent(ProbeModel(settings.tokenizer))
         case "openai" | "openai-responses":
-            from .openai_chat import ChatModel
-            from .openai_model import at_own_endpoint
-            from .openai_responses import ResponsesModel
+            from .providers.openai_chat import ChatModel
+            from .providers.openai_model import at_own_endpoint
+            from .providers.openai_responses import ResponsesModel
 
             if name == "openai-responses" or at_own_endpoint():
                 return _priced_loop(ResponsesModel(model, settings), settings)
             return _priced_loop(ChatModel(model, settings), settings)
         case "anthropic":
-            from .anthropic_messages import AnthropicModel
+            from .providers.anthropic_messages import AnthropicModel
 
             return _priced_loop(AnthropicModel(model, settings), settings)
         case _ if name in CLIENTS:

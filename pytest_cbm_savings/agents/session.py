@@ -28,7 +28,7 @@ from ..redaction import encodable
 from ..store.transcript import Transcript
 
 if TYPE_CHECKING:
-    from ..cbm.connection import McpServer
+    from ..conditions.servers.connection import McpServer
 
 CUT_NOTICE = "\n[Output cut at the limit. Ask for less.]"
 # In a breakdown, it stands for any tool that a model asked for in vain.

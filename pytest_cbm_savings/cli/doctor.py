@@ -42,7 +42,7 @@ def _question_files() -> list[str]:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..experiment.examination import Asked, Finding, examine
+    from ..run.doctor import Asked, Finding, examine
 
     faults = 0
 

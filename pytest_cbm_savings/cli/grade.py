@@ -115,8 +115,8 @@ def _export(options: argparse.Namespace, directory: RunDirectory) -> int:
 def _regrade(options: argparse.Namespace, directory: RunDirectory, before: Run) -> None:
     import asyncio
 
-    from ..experiment.public_text import redactor_for
-    from ..experiment.regrade import Regrading, regrade
+    from ..run.public_text import redactor_for
+    from ..run.regrade import Regrading, regrade
     from ..spec.question_files import read_questions
 
     settings = settings_from(options, sha=before.manifest.repository.sha)

@@ -83,7 +83,7 @@ def _root(path: Path, revision: str) -> Path:
 
 
 def _next_step(scaffold: "Scaffold", settings: Settings) -> str:
-    from ..cbm.binary import EXECUTABLE, find_command
+    from ..conditions.servers.cbm.binary import EXECUTABLE, find_command
 
     # The pytest on PATH may belong to a Python that lacks the plugin.
     ours = shutil.which("pytest", path=sysconfig.get_path("scripts"))

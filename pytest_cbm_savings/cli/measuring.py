@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..experiment.open_files import reserve_open_files
+from ..run.open_files import reserve_open_files
 from ..options import OPTIONS, argparse_keywords, find_pyproject
 from ..posix import termination_as_interrupt
 from ..spec.settings import Settings, load_settings
@@ -56,7 +56,7 @@ def settings_from(options: argparse.Namespace, **fixed: object) -> Settings:
 def frozen_commit(
     settings: Settings, name: str | None, withheld: "Callable[[PrivateRepository], Sequence[str]]"
 ) -> "Iterator[tuple[Origin, FrozenWorktrees]]":
-    from ..experiment.scratch import scratch_directory
+    from ..run.scratch import scratch_directory
     from ..worktrees.environment import no_git_redirections
     from ..worktrees.frozen import PRIVATE_REPOSITORY, FrozenWorktrees
     from ..worktrees.origin import open_origin

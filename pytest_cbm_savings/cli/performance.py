@@ -39,9 +39,9 @@ def gates_for(options: argparse.Namespace, settings: Settings) -> dict[str, floa
 def measure(options: argparse.Namespace, **fixed: object) -> int:
     import asyncio
 
-    from ..cbm.binary import find_command, identify
-    from ..cbm.symbols import symbols_for
-    from ..experiment.destination import check_destination, create_directory
+    from ..conditions.servers.cbm.binary import find_command, identify
+    from ..conditions.servers.cbm.symbols import symbols_for
+    from ..run.destination import check_destination, create_directory
     from ..performance.measurement import Measurement
     from ..worktrees.withholding import withheld_files
 

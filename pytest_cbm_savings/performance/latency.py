@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..cbm.index_log import ARTIFACT
+from ..conditions.servers.cbm.index_log import ARTIFACT
 from ..errors import DeadServer
 from ..records import Phase, Query
 from ..store import performance as store
 from ..store.files import write_record
-from .rig import Job, Rig
+from .timed_server import Job, Rig
 from .steps import finished, prepared
 
 _REPEATS = 3

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..cbm.binary import Binary
-from ..cbm.server import tuning
+from ..conditions.servers.cbm.binary import Binary
+from ..conditions.servers.cbm.server import tuning
 from ..errors import InputError
 from ..machine import this_machine
 from ..records import PERFORMANCE_FORMAT, PerformanceSetup, Phase, Symbol, now
@@ -14,7 +14,7 @@ from ..store.directory import FORMAT_VERSION
 from ..store.performance import write_setup
 from ..worktrees.frozen import FrozenWorktrees
 from .latency import measure_latency
-from .rig import Job
+from .timed_server import Job
 from .script import run_script, script_in
 from .soak import soak
 from .workload import read_workload

@@ -5,13 +5,13 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from ..cbm.binary import child_environment, run_command
-from ..cbm.processes import end_processes
-from ..cbm.server import PrivateServer, tuning
+from ..conditions.servers.cbm.binary import child_environment, run_command
+from ..conditions.servers.cbm.processes import end_processes
+from ..conditions.servers.cbm.server import PrivateServer, tuning
 from ..errors import DeadServer, InputError
 from ..records import LEGS
 from ..spec.settings import Settings
-from .rig import Job
+from .timed_server import Job
 from .steps import finished
 
 # A leg takes some two minutes more than it is asked to.

@@ -7,7 +7,7 @@ from itertools import cycle
 from ..errors import DeadServer
 from ..records import LEGS, Query, Sample
 from ..store import performance as store
-from .rig import Job, Rig
+from .timed_server import Job, Rig
 from .steps import Outcome, finished, prepared
 
 _MOST_LOST_IN_A_ROW = 3

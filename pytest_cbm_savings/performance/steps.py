@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cbm.payloads import Row
-from ..cbm.preflight import SYMBOLS_WANTED
+from ..conditions.servers.cbm.payloads import Row
+from ..conditions.servers.cbm.preflight import SYMBOLS_WANTED
 from ..errors import InfrastructureError, InputError
 from ..records import Finish, Query, Symbol
 from ..redaction import Redactor
 from ..store import performance as store
 from ..store.files import write_record
-from .rig import Rig
+from .timed_server import Rig
 from .symbols import called_functions
 from .workload import FILE, default_workload
 

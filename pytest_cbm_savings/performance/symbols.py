@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from ..cbm.symbols import LAST_RESORT, MAX_CANDIDATES, spread
+from ..conditions.servers.cbm.symbols import LAST_RESORT, MAX_CANDIDATES, spread
 from ..records import Symbol
 from ..source import Source, definitions_in
 

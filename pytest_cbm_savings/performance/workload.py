@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..cbm.payloads import Row
+from ..conditions.servers.cbm.payloads import Row
 from ..errors import InputError
 from ..records import GRAPH_TOOLS, PerformanceSetup, Query
 from ..spec.question_files import read_jsonl

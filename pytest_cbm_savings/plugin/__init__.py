@@ -50,7 +50,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         config.add_cleanup((loading := ExitStack()).close)
         loading.enter_context(plain_imports())
         with long_lived():
-            from .activation import activate
+            from .configuration import activate
 
             config.stash[_measuring] = activate(config, options, pyproject)
 

@@ -13,10 +13,10 @@ import pytest
 
 from ..analysis.summary import Summary, summarise
 from ..errors import InputError, describe
-from ..experiment.bench import Bench, Client
-from ..experiment.meter import Progress
-from ..experiment.plan import Plan
-from ..experiment.scheduler import Scheduler
+from ..run.active import Bench, Client
+from ..run.totals import Progress
+from ..run.collected import Plan
+from ..run.scheduler import Scheduler
 from ..records import Ending, Pair, PairKey, Run
 from ..redaction import Redactor
 from ..report import markdown, terminal
@@ -29,7 +29,7 @@ from ..spec.settings import Settings
 from ..store.files import to_json
 from ..store.gradings import Gradings
 from ..store.usage import usage_rows
-from .activation import usage_errors
+from .configuration import usage_errors
 from .gate_reports import report_gates
 from .loading import long_lived
 from .planner import Planner

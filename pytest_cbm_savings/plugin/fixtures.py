@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from ..concurrency import BackgroundLoop
-from ..experiment.bench import Bench
-from ..experiment.graph import Graph
+from ..run.active import Bench
+from ..conditions.index import Graph
 from ..records import GRAPH_TOOLS, ToolResult
 
 _READING_TOOLS = (*GRAPH_TOOLS, "list_projects", "index_status", "get_graph_schema", "check_index_coverage")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from ..experiment.plan import Invocation
+from ..run.collected import Invocation
 from ..options import OPTIONS, as_arguments
 from ..worktrees.origin import Origin
 

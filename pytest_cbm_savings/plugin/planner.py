@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ..errors import InputError
-from ..experiment.plan import PLAN_VARIABLE, Plan
+from ..run.collected import PLAN_VARIABLE, Plan
 from ..options import find_pyproject
 from ..records import PairKey, Question
 from ..spec.questions import Declared, Location, declare, duplicate_ids

@@ -9,9 +9,9 @@ from typing import Protocol
 import pytest
 
 from ..errors import Halted
-from ..experiment.bench import Bench
-from ..experiment.plan import GradeHook
-from ..experiment.scheduler import Scheduler
+from ..run.active import Bench
+from ..run.collected import GradeHook
+from ..run.scheduler import Scheduler
 from ..records import Pair, Question
 from ..report.parts import notices
 from .fixtures import Project, Worktrees

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pytest_cbm_savings.agents.markup import answer_in
+from pytest_cbm_savings.agents.providers.markup import answer_in
 
 CALL = '{"name": "read_file", "arguments": {"path": "a.py"}}'
 

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from pytest_cbm_savings.agents.files.tools import run_file_tool
-from pytest_cbm_savings.agents.files.view import View
+from pytest_cbm_savings.conditions.file_tools.tools import run_file_tool
+from pytest_cbm_savings.conditions.file_tools.view import View
 from pytest_cbm_savings.agents.probe import on_files
 from pytest_cbm_savings.agents.probe.on_graph import GraphStrategy
-from pytest_cbm_savings.cbm.payloads import UnknownShape
+from pytest_cbm_savings.conditions.servers.cbm.payloads import UnknownShape
 from pytest_cbm_savings.records import ToolResult
 
 from support.repository import write

@@ -10,7 +10,7 @@ import pytest
 from pytest_cbm_savings.agents.selection import ClientHook, select_agent
 from pytest_cbm_savings.agents.usage import anthropic_usage, openai_usage
 from pytest_cbm_savings.errors import ApiFailure, InputError
-from pytest_cbm_savings.experiment.conduct import Brief, Equipment, conduct
+from pytest_cbm_savings.run.session import Brief, Equipment, conduct
 from pytest_cbm_savings.records import Budget, ToolResult, ToolSpec, contradiction_in
 from pytest_cbm_savings.spec.settings import Settings
 

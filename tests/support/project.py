@@ -175,8 +175,8 @@ def pytest_cbm_run_session(session):
 #!{sys.executable}
 import os, sys, time
 from pathlib import Path
-from pytest_cbm_savings.builtin.server import main
-from pytest_cbm_savings.builtin.tools import ToolError, Tools
+from pytest_cbm_savings.conditions.servers.stand_in.server import main
+from pytest_cbm_savings.conditions.servers.stand_in.tools import ToolError, Tools
 
 OUTSIDE = Path({str(self.outside)!r})
 

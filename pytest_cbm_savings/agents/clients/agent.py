@@ -15,7 +15,7 @@ from ...records import AgentInfo, ConditionInfo, ToolSpec
 from ...redaction import public_url
 from ...spec.settings import Settings
 from ...worktrees.frozen import FrozenWorktrees
-from ..instructions import for_files, listed
+from ...conditions.instructions import for_files, listed
 from ..prices import LIBRARY, Prices
 from ..session import REFUSED, Session
 from .audit import Audit

@@ -9,7 +9,7 @@ from typing import Self
 import psutil
 
 from ... import posix
-from ...cbm.processes import end_processes, unless_unreadable
+from ...conditions.servers.cbm.processes import end_processes, unless_unreadable
 from ...errors import ClientFailure
 from .logs.log import MAX_LINE_BYTES
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...cbm import payloads
+from ...conditions.servers.cbm import payloads
 from ...records import Target
 from .strategy import Call, Sought, Steps, callers_answer, definition_answer, source_answer
 

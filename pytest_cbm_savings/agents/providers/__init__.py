@@ -1,0 +1,1 @@
+"""The model APIs that the built-in loop speaks."""

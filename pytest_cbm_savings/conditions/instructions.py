@@ -1,0 +1,38 @@
+"""The part of the system prompt that differs by condition. Each names only the tools that it has."""
+
+from collections.abc import Sequence
+
+from ..records import GRAPH_TOOLS, ConditionInfo
+from .file_tools.tools import SPECS
+
+_IN_PARALLEL = " Make independent calls in the same turn."
+_FINDS = ("symbols", "callers and callees", "other relations", "source", "the layout", "plain text")
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def for_files(tools: str) -> str:
+    how = "Search first, then read only the lines that you need."
+    return f"Explore the repository with {tools}. {how}{_IN_PARALLEL}"
+
+
+OWN_FILE_TOOLS = ConditionInfo(for_files(listed([tool.name for tool in SPECS])), SPECS)
+
+
+def for_graph(project: str, tools: Sequence[str]) -> str:
+    uses = [f"{what} with {name}" for name, what in zip(GRAPH_TOOLS, _FINDS, strict=True) if name in tools]
+    return f"{naming(project)} Find {listed(uses)}.{_IN_PARALLEL}"
+
+
+def naming(project: str) -> str:
+    return f'The repository is indexed as the project "{project}"; pass that name to every tool.'
+
+
+def for_server(tools: Sequence[str]) -> str:
+    return f"The repository at {{root}} is indexed. Explore it with {listed(tools)}.{_IN_PARALLEL}"
+
+
+def with_files(baseline: ConditionInfo) -> str:
+    return f" Where those do not suffice, use {listed([tool.name for tool in baseline.tools])}."

@@ -1,0 +1,1 @@
+"""The MCP servers that can serve a graph: CBM, its stand-in, or another."""

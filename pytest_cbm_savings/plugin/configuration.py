@@ -1,0 +1,55 @@
+"""Reads the settings and, if a commit is to be measured, registers the plugin objects that do it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..errors import InfrastructureError, InputError
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, InfrastructureError) as error:
+        from ..redaction import Redactor
+
+        raise pytest.UsageError(Redactor().text(str(error))) from error
+
+
+def _commit_of(run: Path) -> str:
+    from ..store.directory import RunDirectory
+
+    directory = RunDirectory(run)
+    directory.refuse_unless_begun()
+    if not directory.has_manifest:
+        raise InputError(f"{run} ended before it had recorded its commit. Pass --cbm-sha=REV too.")
+    return directory.read_manifest().repository.sha
+
+
+def activate(config: pytest.Config, options: dict[str, Any], pyproject: Path | None) -> bool:
+    """Whether questions will be measured."""
+    from ..spec.settings_file import SettingsFile
+
+    cwd = config.invocation_params.dir
+    with usage_errors():
+        file = SettingsFile(pyproject, cwd) if pyproject else None
+        if "resume" in options and "sha" not in options:
+            # An xdist worker may not have the directory.
+            given = getattr(config, "workerinput", {}).get("cbm_sha")
+            options["sha"] = given or _commit_of(cwd / Path(options["resume"]).expanduser())
+        sha = options.get("sha", file.values.get("sha") if file else None)
+        if sha is None:
+            if "gate" in options:
+                raise InputError("--cbm-gate needs --cbm-sha=REV. Without it nothing is measured.")
+            return False
+        if isinstance(sha, str) and not sha.strip():
+            raise InputError("--cbm-sha is empty. Name a commit, such as --cbm-sha=HEAD.")
+
+        from ..spec.settings import load_settings
+        from .activation import take_role
+
+        return take_role(config, load_settings(file, options, cwd), options)

@@ -1,0 +1,1 @@
+"""Running pairs on pytest-xdist's workers."""
