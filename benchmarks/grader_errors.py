@@ -18,9 +18,9 @@ import yaml
 from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.errors import InputError
 from pytest_cbm_savings.grading.grader import Grader
+from pytest_cbm_savings.settings import Settings
 from pytest_cbm_savings.spec.ground_truth import expectation_problems
 from pytest_cbm_savings.spec.questions import Location, declare
-from pytest_cbm_savings.spec.settings import Settings
 
 
 def gradings(case, frozen, grader, place):

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.records.targets import HOPS
-from pytest_cbm_savings.spec.settings import Settings
+from pytest_cbm_savings.settings import Settings
 from pytest_cbm_savings.truth.derivation import derive
 from pytest_cbm_savings.truth.scope import subject_files
 from pytest_cbm_savings.truth.selection import draw

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.grading.grader import Grader
-from pytest_cbm_savings.spec.settings import Settings
+from pytest_cbm_savings.settings import Settings
 from pytest_cbm_savings.truth.derivation import Lapsed, derive
 from pytest_cbm_savings.truth.selection import draw
 from pytest_cbm_savings.worktrees.withholding import withheld_files

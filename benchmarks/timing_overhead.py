@@ -13,12 +13,12 @@ import time
 from pathlib import Path
 from statistics import median
 
+from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.conditions.servers.cbm.binary import child_environment, find_command, identify
 from pytest_cbm_savings.conditions.servers.cbm.symbols import symbols_for
-from pytest_cbm_savings.cli.measuring import frozen_commit
-from pytest_cbm_savings.performance.timed_server import Job, Rig
 from pytest_cbm_savings.performance.steps import prepared
-from pytest_cbm_savings.spec.settings import Settings
+from pytest_cbm_savings.performance.timed_server import Job, TimedServer
+from pytest_cbm_savings.settings import Settings
 
 
 def bare_client(server):
@@ -41,14 +41,14 @@ def bare_client(server):
 async def main(settings, frozen):
     binary, out = identify(find_command(settings.binary), frozen.scratch), frozen.scratch
     job = Job(settings, binary, frozen, symbols_for(settings, frozen.source, False), None, out, print)
-    async with Rig.open(job, frozen, out, out) as rig:
-        workload, _ = await prepared(rig)
-        request, added = bare_client(rig._server.for_agents), {}
+    async with TimedServer.open(job, frozen, out, out) as timed:
+        workload, _ = await prepared(timed)
+        request, added = bare_client(timed._server.for_agents), {}
         for query in workload * 10:
             bare = request(
-                "tools/call", {"name": query.tool, "arguments": query.arguments | {"project": rig.project}}
+                "tools/call", {"name": query.tool, "arguments": query.arguments | {"project": timed.project}}
             )
-            added.setdefault(query.tool, []).append((await rig.query(query)).duration_ms - bare)
+            added.setdefault(query.tool, []).append((await timed.query(query)).duration_ms - bare)
     for tool, differences in added.items():
         print(f"{tool}: {median(differences):+.2f} ms, the median of {len(differences)} pairs of calls")
 

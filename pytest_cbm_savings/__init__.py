@@ -2,27 +2,17 @@
 
 from typing import TYPE_CHECKING
 
+from .names import VERSION
+
 if TYPE_CHECKING:
-    from .agents.session import Session
+    from .agents.public_session import Session
     from .errors import BudgetSpent, IsolationBreach
     from .records import Grade, Pair, Question, UsageRow
 
-__version__ = "0.2.0"
+__version__ = VERSION
 __all__ = ["BudgetSpent", "Grade", "IsolationBreach", "Pair", "Question", "Session", "UsageRow"]
 
-QUESTION_SUFFIXES = (".cbm.yaml", ".cbm.yml", ".cbm.jsonl", ".cbm.csv")
-SETTINGS_TABLE = "cbm-savings"
-
-_HOMES = {"Session": "agents.session", "BudgetSpent": "errors", "IsolationBreach": "errors"}
-
-
-def is_finder_file(name: str) -> bool:
-    """Whether it is one of the files that macOS leaves beside others, on other disks and in archives."""
-    return name.startswith("._") or name == ".DS_Store"
-
-
-def is_question_file(name: str) -> bool:
-    return name.lower().endswith(QUESTION_SUFFIXES) and not is_finder_file(name)
+_HOMES = {"Session": "agents.public_session", "BudgetSpent": "errors", "IsolationBreach": "errors"}
 
 
 def __getattr__(name: str) -> object:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import __version__
+from .names import VERSION
 
 _PROTOCOLS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 Message = dict[str, Any]
@@ -28,7 +28,7 @@ def reply_to(message: Message, server: str, tools: list[Message], called: Messag
     results = {
         "initialize": {
             "protocolVersion": asked if asked in _PROTOCOLS else _PROTOCOLS[-1],
-            "serverInfo": {"name": server, "version": __version__},
+            "serverInfo": {"name": server, "version": VERSION},
             "capabilities": {"tools": {"listChanged": False}},
         },
         "ping": {},

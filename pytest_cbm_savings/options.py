@@ -1,84 +1,68 @@
-"""Where settings come from: the options, and the nearest table. Every pytest run loads this."""
+"""Where settings come from: the options, and the nearest file. Every pytest run loads this."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import SETTINGS_TABLE
+from .names import SETTINGS_FILE, SETTINGS_TABLE
+from .settings import SETTINGS
 
+# Each use of the option gives one gate, hence its name.
 OPTIONS = {
-    "sha": ("REV", str, "the commit to measure; without it, questions are skipped"),
-    "repo": ("PATH", str, "the repository (default: the one that holds the settings, else the current one)"),
-    "agent": (
-        "AGENT",
-        str,
-        "claude-code, codex, opencode, gemini, openai, openai-responses, anthropic, custom [:MODEL]; probe",
-    ),
-    "judge": ("AGENT", str, "grade with this model or client, blind; named as an agent is"),
-    "binary": ("PATH", str, "the CBM executable (default: found on PATH), or 'builtin' for the stand-in"),
-    "mode": ("MODE", str, "CBM's index mode: full (default), moderate or fast"),
-    "replicates": ("N", int, "pairs for each question (default: 1)"),
-    "seed": ("N", int, "decides which condition goes first in each pair (default: 0)"),
-    "jobs": ("N", int, "pairs to run at once (default: 4)"),
-    "orientation": ("TEXT", str, "a prompt to send before each question; adds the answering window"),
-    "out": ("DIR", str, "the run directory, new or empty (default: under .cbm-savings/)"),
-    "gate": ("NAME=VALUE", list, "fail unless this holds, as in min-graph-quality=0.8; may be repeated"),
-    "gate-on": ("WHAT", str, "hold gates to the estimate (default), or to its unfavourable 95%% bound"),
-    "aggregation": (
-        "HOW",
-        str,
-        "totals (default) for the ratio of totals, or median for that of pair ratios",
-    ),
-    "withhold": ("GLOB", list, "keep these files out of both worktrees; may be repeated"),
-    "server": ("NAME", str, "measure the MCP server of this `servers` table in CBM's place (default: cbm)"),
-    "graph-tools": ("TOOL", list, "give the graph condition only these of CBM's tools; may be repeated"),
-    "graph-instructions": ("TEXT", str, "the graph condition's instructions; {project} is filled in"),
-    "graph-file-tools": ("", bool, "give the graph condition the baseline's file tools too"),
-    "resume": ("DIR", str, "run only what this run directory lacks"),
-    "reuse-baseline": ("DIR", list, "take baseline sessions from this earlier run; may be repeated"),
-    "max-run-tokens": ("N", int, "start no session once the run has used this many tokens"),
-    "max-run-cost": ("DOLLARS", float, "start no session once the run has cost this much"),
-    "stop-early": ("", bool, "stop as soon as no remaining result could pass a quality gate"),
-    "shard": ("K/N", str, "run the Kth of N parts, and leave the gates to `cbm-savings report A B C`"),
-    "latency": ("", bool, "also time CBM's index runs and queries, before any agent session"),
-    "workload": (
-        "PATH",
-        str,
-        "the queries to time: JSON Lines, or an earlier run (default: from the source)",
-    ),
-    "rounds": ("N", int, "warm rounds over the workload (default: 5)"),
-    "soak": ("MINUTES", float, "also soak CBM for this long in each of two legs"),
-    "checkout": ("PATH", str, "soak with scripts/soak-legs.sh of this CBM source checkout"),
+    "gate" if key == "gates" else key: found for key, found in SETTINGS.items() if found.option is not None
 }
 
 # With these, pytest needs nothing that the repository's own tests do.
 WITHOUT_CONFIGURATION = ("-c", os.devnull, "--rootdir=.", "--noconftest")
 
 
+def is_flag(name: str) -> bool:
+    return OPTIONS[name].schema.get("type") == "boolean"
+
+
 def argparse_keywords(name: str) -> dict[str, Any]:
-    metavar, kind, text = OPTIONS[name]
-    if kind is bool:
+    option = OPTIONS[name]
+    text, kind = option.help.replace("%", "%%"), option.schema.get("type")
+    if is_flag(name):
         return {"action": "store_const", "const": True, "help": text}
-    return {"metavar": metavar, "help": text} | ({"action": "append"} if kind is list else {"type": kind})
+    if kind in ("array", "object"):
+        return {"metavar": option.option, "action": "append", "help": f"{text}. It may be repeated"}
+    if option.default not in (None, ""):
+        text += f" (default: {option.default})"
+    return {
+        "metavar": option.option,
+        "type": {"integer": int, "number": float}.get(str(kind), str),
+        "help": text,
+    }
 
 
-def as_arguments(options: dict[str, Any]) -> list[str]:
+def as_arguments(options: Mapping[str, Any]) -> list[str]:
     """As pytest takes them."""
-    listed = {name: value if isinstance(value, list) else [value] for name, value in options.items()}
-    return [f"--cbm-{name}" + f"={each}" * (each is not True) for name in listed for each in listed[name]]
+    arguments = []
+    for name, given in options.items():
+        for value in given if isinstance(given, list) else [given]:
+            arguments.append(f"--cbm-{name}" if is_flag(name) else f"--cbm-{name}={value}")
+    return arguments
 
 
-def find_pyproject(start: Path) -> Path | None:
-    """The nearest `pyproject.toml` that has our table, looking up as far as the top of the repository."""
+def find_settings(start: Path) -> Path | None:
+    """The nearest file that has settings, looking up as far as the top of the repository."""
     for directory in (start, *start.parents):
-        candidate = directory / "pyproject.toml"
-        if candidate.is_file():
-            lines = candidate.read_bytes().lower().replace(b"_", b"-").splitlines()
-            if any(_opens_table(line) for line in lines if SETTINGS_TABLE.encode() in line):
-                return candidate
+        if (directory / SETTINGS_FILE).is_file():
+            return directory / SETTINGS_FILE
+        if has_our_table(directory / "pyproject.toml"):
+            return directory / "pyproject.toml"
         if (directory / ".git").exists():
             break
     return None
+
+
+def has_our_table(pyproject: Path) -> bool:
+    if not pyproject.is_file():
+        return False
+    lines = pyproject.read_bytes().lower().replace(b"_", b"-").splitlines()
+    return any(_opens_table(line) for line in lines if SETTINGS_TABLE.encode() in line)
 
 
 def _opens_table(line: bytes) -> bool:

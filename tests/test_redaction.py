@@ -64,7 +64,7 @@ def test_a_key_anywhere_in_the_set_up_is_kept_from_the_manifest_and_the_screen(p
     project.client(f"if graph: raise OSError('x' * 1950 + '{KEY}' * 9)")
     run = project.run_in_subprocess(f"--cbm-orientation=Try {KEY}.", *workers)
     assert KEY[:8] not in stored(run) + run.text
-    assert (run.manifest["system_prompt"], run.manifest["repository"]["sha"]) == (
+    assert (run.manifest["controls"]["system-prompt"], run.manifest["repository"]["sha"]) == (
         "Use [redacted].",
         project.sha,
     )

@@ -1,24 +1,22 @@
-# Questions about this repository. `expect` is for the grader, and `target` is for the probe.
+# Questions about this repository. Each answer is derived from `target` at the measured commit.
 - id: preflight
   question: Where is the class Preflight defined?
   dimension: definition
-  expect: {cites: [pytest_cbm_savings/cbm/preflight.py]}
   target: {kind: definition, symbol: Preflight}
 
 - id: order
-  question: Which function calls condition_order?
+  question: Which function calls planned_trials?
   dimension: relationship
-  expect: {mentions: [make_manifest], cites: [pytest_cbm_savings/experiment/manifest.py]}
-  target: {kind: callers, symbol: condition_order}
-
-- id: locking
-  question: Which function calls try_lock?
-  dimension: relationship
-  expect: {mentions: [file_lock], cites: [pytest_cbm_savings/concurrency.py]}
-  target: {kind: callers, symbol: try_lock}
+  target: {kind: callers, symbol: planned_trials}
 
 - id: lines
   question: Show the source of split_lines.
   dimension: retrieval
-  expect: {mentions: [form feeds], cites: [pytest_cbm_savings/source.py]}
   target: {kind: source, symbol: split_lines}
+
+# This one states its answer, so `target` is only for the probe.
+- id: redaction
+  question: Where is the class Redactor defined?
+  dimension: definition
+  expect: {items: [pytest_cbm_savings/redaction.py]}
+  target: {kind: definition, symbol: Redactor}

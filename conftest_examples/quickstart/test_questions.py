@@ -7,7 +7,7 @@ import pytest
     "Where is the class Scheduler defined?",
     id="scheduler",
     dimension="definition",
-    expect={"cites": ["pytest_cbm_savings/experiment/scheduler.py"]},
+    expect={"items": ["pytest_cbm_savings/run/scheduler.py"]},
     target={"kind": "definition", "symbol": "Scheduler"},
 )
 def test_the_graph_is_no_worse(cbm_pair):

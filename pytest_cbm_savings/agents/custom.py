@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from ..concurrency import call_user_code
+from ..conditions.instructions import OWN_FILE_TOOLS
 from ..errors import BudgetSpent, ClientFailure, Halted, InfrastructureError, describe
 from ..records import AgentInfo
-from ..conditions.instructions import OWN_FILE_TOOLS
-from .session import Session
+from .public_session import Session
+from .session import AgentSession
 
 MAX_GRACE = 60
 
@@ -19,13 +20,13 @@ class CustomAgent:
         self.info = AgentInfo(name="custom", model=model, client=client)
         self._hook = hook
 
-    async def run(self, session: Session) -> str:
+    async def run(self, session: AgentSession) -> str:
         def grace() -> float:
             # Time to record the usage of a session that timed out. Ctrl-C does not wait.
             return min(session.budget.session_timeout, MAX_GRACE) if session.timed_out else 0
 
         try:
-            answer = await call_user_code(partial(self._hook, session), grace)
+            answer = await call_user_code(partial(self._hook, Session(session)), grace)
         except (BudgetSpent, Halted, InfrastructureError):
             raise
         except Exception as error:

@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from ..conditions.instructions import OWN_FILE_TOOLS
 from ..errors import BudgetSpent, ContextOverflow
 from ..records import ToolResult, Usage, Window, added_up
 from .failures import BrokenCall
 from .growth import GrowthCheck
-from ..conditions.instructions import OWN_FILE_TOOLS
 from .protocol import Model, Reply, ToolCall
 from .retries import reply_with_retries
-from .session import Session
+from .session import AgentSession
 from .usage import believable
 
 # Adds the cost to one request's usage, given the model that answered.
@@ -27,7 +27,7 @@ class LoopAgent:
         self.model = model
         self._priced = priced
 
-    async def run(self, session: Session) -> str:
+    async def run(self, session: AgentSession) -> str:
         return await _Loop(session, self.model, self._priced).run()
 
     async def close(self) -> None:
@@ -35,7 +35,7 @@ class LoopAgent:
 
 
 class _Loop:
-    def __init__(self, session: Session, model: Model, priced: Pricing) -> None:
+    def __init__(self, session: AgentSession, model: Model, priced: Pricing) -> None:
         self._session = session
         self._priced = priced
         self._conversation = model.converse(session)
@@ -119,7 +119,9 @@ class _Loop:
         return reply
 
     def _record(self, window: Window, replies: list[Reply], seconds: float) -> None:
-        counts = dict(vars(added_up([reply.usage for reply in replies])))
-        counts["tool_calls"] = sum(len(reply.calls) for reply in replies)
-        counts["wall_time_ms"] = round(1000 * seconds)
-        self._session.record_usage(window, **counts)
+        usage = replace(
+            added_up([reply.usage for reply in replies]),
+            tool_calls=sum(len(reply.calls) for reply in replies),
+            wall_time_ms=round(1000 * seconds),
+        )
+        self._session.record_usage(window, usage)

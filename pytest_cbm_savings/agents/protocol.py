@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..records import AgentInfo, ConditionInfo, ToolResult, Usage
-from .session import Session
+from ..records import AgentInfo, Condition, ToolResult, Usage
+from .session import AgentSession
 
 
 class Agent(Protocol):
     info: AgentInfo
-    baseline: ConditionInfo
+    baseline: Condition
 
-    async def run(self, session: Session) -> str:
+    async def run(self, session: AgentSession) -> str:
         """Answer the session's question, and record its usage even when cancelled or failing."""
 
     async def close(self) -> None: ...
@@ -63,7 +63,7 @@ class Conversation(Protocol):
 class Model(Protocol):
     info: AgentInfo
 
-    def converse(self, session: Session) -> Conversation: ...
+    def converse(self, session: AgentSession) -> Conversation: ...
 
     async def check(self) -> str:
         """What could be confirmed without spending. It raises on a fault."""

@@ -11,13 +11,13 @@ from collections.abc import Callable
 from ..errors import ApiFailure, BudgetSpent
 from .failures import PassingFailure
 from .protocol import Conversation, Reply
-from .session import Session
+from .session import AgentSession
 
 _LONGEST_WAIT = 120
 
 
 async def reply_with_retries(
-    conversation: Conversation, session: Session, record: Callable[[Reply], Reply]
+    conversation: Conversation, session: AgentSession, record: Callable[[Reply], Reply]
 ) -> Reply:
     """`record` gets every reply, since one that ends in a failure is paid for too."""
     failures = 0
@@ -41,7 +41,7 @@ async def reply_with_retries(
         await asyncio.sleep(wait)
 
 
-async def _reply_in_time(conversation: Conversation, session: Session) -> Reply:
+async def _reply_in_time(conversation: Conversation, session: AgentSession) -> Reply:
     """Only a request's end shows whether the model was working or stalled, so the deadline waits for it.
 
     The limit is on the whole request, because some gateways keep a stalled one alive with blank lines.

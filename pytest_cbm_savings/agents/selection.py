@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
-from ..spec.settings import SAVINGS_GATES, Settings
+from ..settings import Settings
+from ..spec.gates import GATES
 from ..worktrees.frozen import FrozenWorktrees
 from .clients import CLIENTS, client_class
 from .custom import CustomAgent
 from .loop import LoopAgent
 from .protocol import Agent, Model
-from .session import Session
+from .public_session import Session
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class ClientHook:
 
     call: Callable[[Session], object]
     implementations: tuple[str, ...]
+
+
+NO_CLIENT = ClientHook(lambda _: None, ())
 
 
 def instruction_files(settings: Settings) -> tuple[str, ...]:
@@ -77,5 +81,5 @@ def _refuse_cost_gates(settings: Settings, why: str) -> None:
     if settings.max_run_cost and settings.agent != "probe":
         raise InputError(f"{settings.places['max-run-cost']}: max-run-cost cannot be kept: {why}.")
     for name in settings.gates:
-        if SAVINGS_GATES.get(name, "").endswith("cost"):
+        if (GATES[name].measure or "").endswith("cost"):
             raise InputError(f"The gate {name} could never pass: {why}.")

@@ -14,7 +14,6 @@ from ..records import (
     FILE_TOOLS,
     GRAPH_TOOLS,
     WINDOWS,
-    Budget,
     Condition,
     Step,
     Target,
@@ -25,6 +24,7 @@ from ..records import (
     contradiction_in,
 )
 from ..redaction import encodable
+from ..settings import Budget
 from ..store.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ class Tally:
 
 
 @dataclass(kw_only=True)
-class Session:
-    """What `pytest_cbm_run_session` receives. `project` and `mcp_server` are `None` in the baseline."""
+class AgentSession:
+    """`mcp_server` is `None` for a condition without a server."""
 
     condition: Condition
     question_id: str
@@ -62,17 +62,14 @@ class Session:
     model: str | None
     budget: Budget
     worktree: Path
-    tools: tuple[ToolSpec, ...]
-    project: str | None
     mcp_server: "McpServer | None"
     judging: bool = False
-    # The names of the graph condition's own tools, in both conditions.
+    # The names of its server's tools or, if it has no server, those of the other conditions'.
     graph_tools: tuple[str, ...] = GRAPH_TOOLS
     _run_tool: Callable[[str, dict[str, Any]], Awaitable[ToolResult]] = field(repr=False)
     _transcript: Transcript = field(repr=False)
     _tally: Tally = field(repr=False)
     _deadline: asyncio.Timeout = field(repr=False)
-    _loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop, repr=False)
     _started: float = field(default_factory=time.perf_counter, repr=False)
 
     @property
@@ -80,8 +77,20 @@ class Session:
         return self._deadline.expired()
 
     @property
+    def tools(self) -> tuple[ToolSpec, ...]:
+        return self.condition.tools
+
+    @property
+    def project(self) -> str | None:
+        return self.condition.server.project if self.condition.server else None
+
+    @property
+    def has_graph(self) -> bool:
+        return self.condition.server is not None
+
+    @property
     def has_file_tools(self) -> bool:
-        return self.condition == "baseline" or len(self.tools) > len(self.graph_tools)
+        return bool(self.condition.file_tools)
 
     async def call_tool(self, name: str, arguments: object) -> ToolResult:
         """Run one of the condition's tools within the output budget. Any other is refused and counted."""
@@ -110,31 +119,19 @@ class Session:
             except InfrastructureError as error:
                 self._tally.failure = error
                 raise
-            self._tally.graph_errors += (
-                result.is_error and self.condition == "graph" and name in self.graph_tools
-            )
+            if result.is_error and name in self.condition.graph_tools:
+                self._tally.graph_errors += 1
         text, limit = encodable(result.text), self.budget.max_tool_output_chars
         if len(text) > limit:
             text = text[: limit - len(CUT_NOTICE)] + CUT_NOTICE
         self.log("tool_result", name=name, arguments=arguments, text=text, is_error=result.is_error)
         return replace(result, text=text)
 
-    def call_tool_sync(self, name: str, arguments: object) -> ToolResult:
-        """`call_tool` for a hook that is not async."""
-        try:
-            on_our_loop = asyncio.get_running_loop() is self._loop
-        except RuntimeError:
-            on_our_loop = False
-        if on_our_loop:
-            raise self._reject("an async hook must use `await session.call_tool(...)`")
-        return asyncio.run_coroutine_threadsafe(self.call_tool(name, arguments), self._loop).result()
-
     def record_tool_call(self, name: str, arguments: object = None, *, refused: bool = False) -> None:
         """Report a call that the client ran itself. Using the other condition's tool excludes the pair."""
         own = any(name == tool.name for tool in self.tools)
         # Clients prefix an MCP tool's name with its server's, as in mcp__cbm__search_graph.
-        named = name in self.graph_tools if own else name.endswith(self.graph_tools)
-        graph = named and not (own and self.condition == "baseline")
+        graph = name in self.condition.graph_tools if own else name.endswith(self.graph_tools)
         self.count_call(name, arguments, refused=refused, graph=graph)
         if not (refused or own or graph) and (name in FILE_TOOLS or name.endswith(GRAPH_TOOLS)):
             self._breach(name)
@@ -144,20 +141,11 @@ class Session:
         self._tally.tool_calls += 1
         if graph and not refused:
             self._tally.graph_calls += 1
-            if self.condition == "baseline":
+            if not self.has_graph:
                 self._breach(name)
 
     def _breach(self, tool: str) -> None:
-        self._tally.failure = IsolationBreach(f"the {self.condition} session used {tool}")
-
-    def record_request(
-        self, *, input_tokens: int | None, output_tokens: int | None, reasoning_tokens: int | None = None
-    ) -> None:
-        """Report one request, before its tool calls. Reports then show where the tokens went."""
-        usage = Usage(input_tokens, output_tokens, reasoning_tokens=reasoning_tokens)
-        if problem := contradiction_in(usage):
-            raise self._reject(f"a request: {problem}")
-        self.add_step(usage.totalled())
+        self._tally.failure = IsolationBreach(f"the {self.condition.name} session used {tool}")
 
     def add_step(self, usage: Usage, shown: int | None = None, **details: object) -> None:
         self.log("reply", **details, usage=vars(usage))
@@ -173,45 +161,16 @@ class Session:
         """Report the model that really answered. A pair whose two sides differ is excluded."""
         self._tally.models.add(str(name))
 
-    def record_usage(
-        self,
-        window: Window = "full_session",
-        *,
-        input_tokens: int | None = None,
-        output_tokens: int | None = None,
-        total_tokens: int | None = None,
-        tool_calls: int | None = None,
-        wall_time_ms: int | None = None,
-        cache_read_tokens: int | None = None,
-        cache_write_tokens: int | None = None,
-        reasoning_tokens: int | None = None,
-        cost_usd: float | None = None,
-        uncached_cost_usd: float | None = None,
-    ) -> None:
-        """Report one window that the client measured itself, once. What is left out is N/A.
-
-        `input_tokens` includes cache reads and writes, and `output_tokens` includes reasoning.
-        """
-        usage = Usage(
-            input_tokens,
-            output_tokens,
-            total_tokens,
-            tool_calls,
-            wall_time_ms,
-            cache_read_tokens,
-            cache_write_tokens,
-            reasoning_tokens,
-            cost_usd,
-            uncached_cost_usd,
-        )
+    def record_usage(self, window: Window, usage: Usage) -> None:
+        """Once for each window that the agent measured."""
         if window not in WINDOWS:
-            raise self._reject(f"a window is {' or '.join(WINDOWS)}, not {window!r}")
+            raise self.reject(f"a window is {' or '.join(WINDOWS)}, not {window!r}")
         if window in self._tally.usage:
-            raise self._reject(f"{window} was recorded twice. Add its requests up and record it once")
+            raise self.reject(f"{window} was recorded twice. Add its requests up and record it once")
         if problem := contradiction_in(usage):
-            raise self._reject(f"{window}: {problem}")
+            raise self.reject(f"{window}: {problem}")
         usage = usage.totalled()
-        if wall_time_ms is None and window == "full_session":
+        if usage.wall_time_ms is None and window == "full_session":
             usage = replace(usage, wall_time_ms=round(1000 * (time.perf_counter() - self._started)))
         self._tally.usage[window] = usage
 
@@ -238,7 +197,7 @@ class Session:
         """Exclude the pair, however the session itself ends."""
         self._tally.failure = failure
 
-    def _reject(self, problem: str) -> ClientFailure:
+    def reject(self, problem: str) -> ClientFailure:
         self._tally.failure = failure = ClientFailure(problem)
         return failure
 

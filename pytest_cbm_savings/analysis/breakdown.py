@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..records import CONDITIONS, Condition, Pair, Split, Step
+from ..records import Pair, Side, Split, Step
 
 # Only used to tell whether a reply's reasoning came back as input.
 _CHARACTERS_PER_TOKEN = 4
@@ -88,11 +88,13 @@ class Breakdown:
 
 def breakdown_of(pairs: Sequence[Pair]) -> Breakdown | None:
     known = [pair for pair in pairs if pair.graph.split and pair.baseline.split]
-    return Breakdown(len(known), *(_spending(known, side) for side in CONDITIONS)) if known else None
+    if not known:
+        return None
+    return Breakdown(len(known), graph=_spending(known, "graph"), baseline=_spending(known, "baseline"))
 
 
-def _spending(pairs: Sequence[Pair], condition: Condition) -> Spending:
-    splits = [split for pair in pairs if (split := pair.sessions[condition].split)]
+def _spending(pairs: Sequence[Pair], side: Side) -> Spending:
+    splits = [split for pair in pairs if (split := pair.sessions[side].split)]
     results: Counter[str] = Counter()
     for split in splits:
         results.update(split.results)

@@ -5,21 +5,15 @@ from dataclasses import dataclass, replace
 from math import fsum
 from statistics import fmean
 
-from ..records import Condition, Manifest, Pair, Provenance, Run, SessionRecord
+from ..records import Manifest, Pair, Plan, Provenance, Run, SessionRecord, Side
+from ..spec.gates import GATES
 from .charges import charged_pairs
-from .controls import Control, differing_controls
+from .controls import ChangedControl, differing_controls
 from .gates import Gate, Reading, also_when_charged, drop_in, gate_on, ungraded
 from .intervals import Interval, ratio_change_interval
 from .quality import difference_of, mean_of, scores_of
+from .result import ConditionResult, result_of
 from .savings import MEASURES, Comparison, Counts, counts_of
-from .summary import Summary, summarise
-
-# Each gate on the graph condition's use, with its measure.
-_INCREASE_GATES = {
-    "max-graph-token-increase": "tokens",
-    "max-graph-tool-call-increase": "tool_calls",
-    "max-graph-cost-increase": "cost",
-}
 
 
 @dataclass(frozen=True)
@@ -48,28 +42,32 @@ class Changes:
     probe: bool
     stand_in: bool
     incomplete: str | None
-    controls: list[Control]
+    controls: list[ChangedControl]
     left_out: dict[str, str]
     # In A and in B.
     without_graph_calls: list[int]
     # The questions whose baseline is one sample in both runs, and so in no change of the baseline.
     shared_baselines: int
     measures: dict[str, MeasureChange]
-    quality: dict[Condition, Change]
+    quality: dict[Side, Change]
     gates: list[Gate]
 
 
-def compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> Changes:
-    changes = _compare(a, b, thresholds, on_bound)
-    if not (charged := charged_pairs(b.pairs)):
+def compare(a: Run[Plan], b: Run[Plan], thresholds: Mapping[str, float], on_bound: bool) -> Changes:
+    """Of their primary conditions."""
+    in_a, in_b = ([pair for pair in run.primary_pairs if pair.counted] for run in (a, b))
+    changes = _compare(a, b, [in_a, in_b], thresholds, on_bound)
+    if not (charged := charged_pairs(b.primary_pairs)):
         return changes
-    again = _compare(a, replace(b, pairs=tuple(charged)), thresholds, on_bound).gates
+    again = _compare(a, b, [in_a, charged], thresholds, on_bound).gates
     return replace(changes, gates=list(map(also_when_charged, changes.gates, again)))
 
 
-def _compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) -> Changes:
-    left_out = _left_out(a, b)
-    pairs = [[p for p in run.pairs if p.counted and p.question_id not in left_out] for run in (a, b)]
+def _compare(
+    a: Run[Plan], b: Run[Plan], counted: list[list[Pair]], thresholds: Mapping[str, float], on_bound: bool
+) -> Changes:
+    left_out = _left_out(a.plan, b.plan, counted)
+    pairs = [[pair for pair in side if pair.question_id not in left_out] for side in counted]
     questions = len({pair.question_id for pair in pairs[0]})
     shared = _shared_baselines((a.manifest, b.manifest), pairs)
     measures = {
@@ -77,11 +75,13 @@ def _compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) ->
         for name in MEASURES
     }
     apart = [[pair for pair in side if pair.question_id not in shared] for side in pairs]
-    quality: dict[Condition, Change] = {
+    quality: dict[Side, Change] = {
         "graph": _quality(*(scores_of(side, "graph") for side in pairs)),
         "baseline": _quality(*(scores_of(side, "baseline") for side in apart)),
     }
-    incomplete = _incomplete("A", summarise(a)) or _incomplete("B", summarise(b))
+    incomplete = _incomplete("A", result_of(a, a.plan.names[0])) or _incomplete(
+        "B", result_of(b, b.plan.names[0])
+    )
 
     def reading(name: str) -> Reading:
         if name == "max-graph-quality-drop":
@@ -89,24 +89,25 @@ def _compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) ->
             return drop_in(
                 quality["graph"].change, quality["graph"].interval, incomplete or ungraded(missing)
             )
-        measure = _INCREASE_GATES.get(name, "tokens")
+        measure = GATES[name].measure or "tokens"
         known = sum(
             len(counts) for side in pairs for counts in counts_of(side, "full_session", measure).values()
         )
         lacking = sum(map(len, pairs)) - known
         obstacle = incomplete or (f"{lacking} of the pairs lack this count" if lacking and known else None)
-        if name in _INCREASE_GATES:
+        if GATES[name].measure:
             return Reading(measures[measure].graph.change, measures[measure].graph.interval, obstacle)
         return drop_in(measures[measure].ratio.change, measures[measure].ratio.interval, obstacle)
 
+    controls = differing_controls(a.plan, b.plan)
+    if a.adopted_grades != b.adopted_grades:
+        controls.append(ChangedControl("grades from a sheet", a.adopted_grades, b.adopted_grades))
     return Changes(
         questions=questions,
-        probe=a.manifest.agent.probe or b.manifest.agent.probe,
-        stand_in=a.manifest.cbm.stand_in or b.manifest.cbm.stand_in,
+        probe=a.plan.probe or b.plan.probe,
+        stand_in=a.plan.stand_in or b.plan.stand_in,
         incomplete=incomplete,
-        controls=differing_controls(a.manifest, b.manifest)
-        + [Control("grades from a sheet", a.adopted_grades, b.adopted_grades)]
-        * (a.adopted_grades != b.adopted_grades),
+        controls=controls,
         left_out=left_out,
         without_graph_calls=[sum(not pair.graph.used_graph for pair in side) for side in pairs],
         shared_baselines=len(shared),
@@ -116,7 +117,7 @@ def _compare(a: Run, b: Run, thresholds: Mapping[str, float], on_bound: bool) ->
     )
 
 
-def _incomplete(label: str, summary: Summary) -> str | None:
+def _incomplete(label: str, summary: ConditionResult) -> str | None:
     if summary.incomplete:
         return f"in {label}, {summary.incomplete}"
     window = summary.windows["full_session"]
@@ -125,9 +126,9 @@ def _incomplete(label: str, summary: Summary) -> str | None:
     return None
 
 
-def _left_out(a: Run, b: Run) -> dict[str, str]:
-    in_a, in_b = ({pair.question_id for pair in run.pairs if pair.counted} for run in (a, b))
-    texts_a, texts_b = ({q.id: q.question.split() for q in run.manifest.questions} for run in (a, b))
+def _left_out(a: Plan, b: Plan, counted: list[list[Pair]]) -> dict[str, str]:
+    in_a, in_b = ({pair.question_id for pair in side} for side in counted)
+    texts_a, texts_b = ({q.id: q.question.split() for q in plan.questions} for plan in (a, b))
     # A usage CSV has no texts.
     reworded = (q for q in in_a & in_b if texts_a.get(q) and texts_b.get(q) and texts_a[q] != texts_b[q])
     found = dict.fromkeys(in_a - in_b, "it counts only in A") | dict.fromkeys(
@@ -136,18 +137,21 @@ def _left_out(a: Run, b: Run) -> dict[str, str]:
     return dict(sorted((found | dict.fromkeys(reworded, "its text differs")).items()))
 
 
+def _origin(manifest: Manifest | None, pair: Pair) -> Provenance:
+    here = (
+        Provenance(manifest.id, manifest.created, pair.run_id)
+        if manifest
+        else Provenance("", "", pair.run_id)
+    )
+    return pair.baseline.first_in or here
+
+
 def _shared_baselines(
-    manifests: Sequence[Manifest], pairs: Sequence[list[Pair]]
+    manifests: Sequence[Manifest | None], pairs: Sequence[list[Pair]]
 ) -> dict[str, list[SessionRecord]]:
     """Each question that shares a baseline session, with all of its baseline sessions, once each."""
     a, b = (
-        {
-            (
-                p.question_id,
-                p.baseline.first_in or Provenance(manifest.identity, manifest.created, p.run_id),
-            ): p.baseline
-            for p in side
-        }
+        {(pair.question_id, _origin(manifest, pair)): pair.baseline for pair in side}
         for manifest, side in zip(manifests, pairs, strict=True)
     )
     shared: dict[str, list[SessionRecord]] = {

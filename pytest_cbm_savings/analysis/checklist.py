@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..records import DIMENSIONS, Pair, Run
-from .gates import Evidence
+from ..records import DIMENSIONS, Pair, Plan, Run
 from .judging import Judging
 from .performance import PerformanceResult
-from .scope import Scope, departures_from_order
+from .result import ConditionResult
+from .scope import Scope, departures_from_order, departures_from_set_up
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,22 @@ def _if(condition: object, text: str) -> str:
 
 
 def checklist_of(
-    run: Run, scope: Scope, evidence: Evidence, judge: Judging | None, performance: PerformanceResult | None
+    run: Run[Plan], result: ConditionResult, judge: Judging | None, performance: PerformanceResult | None
 ) -> list[Check]:
-    counted = [pair for pair in run.pairs if pair.counted]
+    scope, counted = result.scope, [pair for pair in run.primary_pairs if pair.counted]
     none = _if(not counted, "no pair counts")
     unknown = _if(scope.from_csv, "a usage CSV does not show it") or none
     lines = [
         *((text, rules, [unknown, *against]) for text, rules, against in _set_up(run, scope, counted)),
-        *((text, rules, [none, *against]) for text, rules, against in _results(run, evidence, judge)),
+        *((text, rules, [none, *against]) for text, rules, against in _results(run, result, judge)),
         *_performance(run, performance),
     ]
     found = [(text, rules, next(filter(None, against), None)) for text, rules, against in lines]
     return [Check(text, rules, not lacking, lacking) for text, rules, lacking in found]
 
 
-def _set_up(run: Run, scope: Scope, counted: list[Pair]) -> _Lines:
-    manifest, other = run.manifest, _if(scope.server, f"the server was {scope.server}")
+def _set_up(run: Run[Plan], scope: Scope, counted: list[Pair]) -> _Lines:
+    other = _if(scope.server, f"the server was {scope.server}")
     yield (
         "Commit, questions, CBM, model, prompts, budget, order and machine were recorded first",
         "2",
@@ -56,7 +56,7 @@ def _set_up(run: Run, scope: Scope, counted: list[Pair]) -> _Lines:
         "3",
         [_if(unnamed and not scope.probe, f"{unnamed:,} of the pairs do not show which model answered")],
     )
-    out_of_order = any(departures_from_order(manifest, counted))
+    out_of_order = any(departures_from_order(run, counted))
     yield "The conditions ran in the recorded order", "2", [_if(out_of_order, "see the departures")]
     yield "Each condition had its own detached worktree, checked before each session", "4, 5", []
     yield (
@@ -64,7 +64,7 @@ def _set_up(run: Run, scope: Scope, counted: list[Pair]) -> _Lines:
         "7 to 10",
         [other, _if(all(index.seconds is None for index in run.indexes), "no cold index is on record")],
     )
-    bare = sum(not (question.expect or question.answer) for question in manifest.questions)
+    bare = sum(not (question.expect or question.answer) for question in run.plan.questions)
     yield (
         "Each question has ground truth that does not come from CBM",
         "11",
@@ -76,15 +76,17 @@ def _set_up(run: Run, scope: Scope, counted: list[Pair]) -> _Lines:
         "The graph condition had the six graph tools, and the baseline only listing, search and reads",
         "12",
         [
-            _if(manifest.departures, "see the departures"),
+            _if(
+                run.manifest and any(departures_from_set_up(run.manifest.conditions[0])), "see the departures"
+            ),
             _if(scope.agent == "codex", "Codex had a shell"),
             _if(scope.agent == "custom", "the plugin cannot see all of a custom client's tools"),
         ],
     )
 
 
-def _results(run: Run, evidence: Evidence, judge: Judging | None) -> _Lines:
-    ungraded = evidence.quality.graph.ungraded + evidence.quality.baseline.ungraded
+def _results(run: Run[Plan], result: ConditionResult, judge: Judging | None) -> _Lines:
+    ungraded = result.quality.graph.ungraded + result.quality.baseline.ungraded
     yield "Every answer was graded", "13", [_if(ungraded, f"{ungraded:,} of them were not")]
     if judge:
         yield (
@@ -95,19 +97,19 @@ def _results(run: Run, evidence: Evidence, judge: Judging | None) -> _Lines:
                 _if(judge.flagged, f"{len(judge.flagged):,} of the pairs are flagged"),
             ],
         )
-    no_bar = not run.manifest.gates.get("min-graph-quality")
+    no_bar = not run.plan.settings.gates.get("min-graph-quality")
     yield "A quality bar stands beside the savings", "15", [_if(no_bar, "min-graph-quality is not set")]
-    window = evidence.full_session
-    lacking = evidence.pairs - min(window.tokens.pairs, window.tool_calls.pairs)
+    window = result.windows["full_session"]
+    lacking = len(result.pairs) - min(window.tokens.pairs, window.tool_calls.pairs)
     yield (
         "Tokens and tool calls of the full session are known for both sides of every pair",
         "20 to 24",
         [_if(lacking, f"{lacking:,} of the pairs lack a count")],
     )
-    yield "The run is complete, and its failures are kept and shown", "6, 26", [evidence.incomplete or ""]
+    yield "The run is complete, and its failures are kept and shown", "6, 26", [result.incomplete or ""]
 
 
-def _performance(run: Run, found: PerformanceResult | None) -> _Lines:
+def _performance(run: Run[Plan], found: PerformanceResult | None) -> _Lines:
     classes = [index.index_class for index in run.indexes if index.seconds is not None]
     unknown = not classes or "unknown" in classes
     yield (

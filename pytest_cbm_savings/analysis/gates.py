@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ..spec.settings import SAVINGS_GATES
+from ..spec.gates import GATES, gates_about
 from .intervals import MIN_QUESTIONS, Interval, best_quality_bounds, negated
 from .precision import questions_for_quality
 from .quality import Quality
 from .savings import Comparison, Savings, WindowSavings
-
-QUALITY_GATES = ("min-graph-quality", "max-quality-drop")
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class GateInputs:
     """`incomplete` says why the pairs are not a fair sample of the plan, if they are not."""
 
     pairs: int
@@ -58,7 +56,7 @@ def gate_on(name: str, threshold: float, reading: Reading, on_bound: bool = Fals
     def meets(value: float) -> bool:
         return value <= threshold if is_ceiling else value >= threshold
 
-    value = (interval[is_ceiling] if interval else None) if on_bound else estimate
+    value = _unfavourable_bound(interval, is_ceiling) if on_bound else estimate
     miss: str | None
     if estimate is None:
         miss = "there is no data"
@@ -71,19 +69,27 @@ def gate_on(name: str, threshold: float, reading: Reading, on_bound: bool = Fals
     return Gate(name, threshold, value, reason is None, reason, estimate, interval, on_bound, spans)
 
 
-def check_gates(thresholds: Mapping[str, float], evidence: Evidence, on_bound: bool) -> list[Gate]:
+def _unfavourable_bound(interval: Interval | None, is_ceiling: bool) -> float | None:
+    if not interval:
+        return None
+    low, high = interval
+    return high if is_ceiling else low
+
+
+def check_gates(thresholds: Mapping[str, float], inputs: GateInputs, on_bound: bool) -> list[Gate]:
     gates: list[Gate] = []
-    for name in (*QUALITY_GATES, *SAVINGS_GATES, "min-pairs"):
-        if name in thresholds:
-            found = _reading(name, evidence, gates)
-            found = Reading(found.estimate, found.interval, evidence.incomplete or found.obstacle)
-            gate = gate_on(name, thresholds[name], found, on_bound and name != "min-pairs")
-            if name in SAVINGS_GATES and evidence.charged:
-                measure: Comparison = getattr(evidence.charged, SAVINGS_GATES[name])
-                unknown = "one of them has no count" if measure.pairs < evidence.pairs else None
-                charged = Reading(measure.reduction_pct, measure.reduction_interval, unknown)
-                gate = also_when_charged(gate, gate_on(name, gate.threshold, charged, on_bound))
-            gates.append(gate)
+    for name, spec in gates_about("quality", "savings", "pairs").items():
+        if name not in thresholds:
+            continue
+        found = _reading(name, inputs, gates)
+        found = replace(found, obstacle=inputs.incomplete or found.obstacle)
+        gate = gate_on(name, thresholds[name], found, on_bound and spec.subject != "pairs")
+        if spec.measure and inputs.charged:
+            measure: Comparison = getattr(inputs.charged, spec.measure)
+            unknown = "one of them has no count" if measure.pairs < inputs.pairs else None
+            charged = Reading(measure.reduction_pct, measure.reduction_interval, unknown)
+            gate = also_when_charged(gate, gate_on(name, gate.threshold, charged, on_bound))
+        gates.append(gate)
     return gates
 
 
@@ -96,18 +102,18 @@ def also_when_charged(gate: Gate, charged: Gate) -> Gate:
     return replace(gate, passed=False, reason=reason)
 
 
-def _reading(name: str, evidence: Evidence, earlier: list[Gate]) -> Reading:
-    graph, baseline, difference = vars(evidence.quality).values()
+def _reading(name: str, inputs: GateInputs, earlier: list[Gate]) -> Reading:
+    graph, baseline, difference = inputs.quality.graph, inputs.quality.baseline, inputs.quality.difference
     match name:
         case "min-graph-quality":
             return Reading(graph.mean, graph.interval, ungraded(graph.ungraded))
         case "max-quality-drop":
             return drop_in(difference.mean, difference.interval, ungraded(graph.ungraded + baseline.ungraded))
         case "min-pairs":
-            return Reading(evidence.pairs)
-    measure: Comparison = getattr(evidence.full_session, SAVINGS_GATES[name])
+            return Reading(inputs.pairs)
+    measure: Comparison = getattr(inputs.full_session, str(GATES[name].measure))
     return Reading(
-        measure.reduction_pct, measure.reduction_interval, _savings_obstacle(measure, evidence, earlier)
+        measure.reduction_pct, measure.reduction_interval, _savings_obstacle(measure, inputs, earlier)
     )
 
 
@@ -123,19 +129,19 @@ def quality_obstacle(gates: list[Gate]) -> str | None:
     """Why no saving may be claimed on the strength of these gates, or `None` if the quality bar is met."""
     if not any(gate.name == "min-graph-quality" for gate in gates):
         return "no min-graph-quality gate is set"
-    failed = (gate for gate in gates if gate.name in QUALITY_GATES and not gate.passed)
+    failed = (gate for gate in gates if GATES[gate.name].subject == "quality" and not gate.passed)
     return next((f"{gate.name} failed" for gate in failed), None)
 
 
-def _savings_obstacle(comparison: Comparison, evidence: Evidence, earlier: list[Gate]) -> str | None:
+def _savings_obstacle(comparison: Comparison, inputs: GateInputs, earlier: list[Gate]) -> str | None:
     if not comparison.pairs:
         return "there is no data"
     if obstacle := quality_obstacle(earlier):
         return obstacle
-    if evidence.graph_never_called:
+    if inputs.graph_never_called:
         return "the graph was never called with success"
-    if comparison.pairs < evidence.pairs:
-        return f"only {comparison.pairs} of {evidence.pairs} pairs report this on both sides"
+    if comparison.pairs < inputs.pairs:
+        return f"only {comparison.pairs} of {inputs.pairs} pairs report this on both sides"
     return None
 
 
@@ -149,7 +155,7 @@ def hopeless_gates(
         if name == "min-pairs":
             if threshold > pairs:
                 yield name, f"the plan has only {pairs}. Add questions or replicates, or lower it"
-        elif not on_bound or name not in (*QUALITY_GATES, *SAVINGS_GATES):
+        elif not on_bound or name not in gates_about("quality", "savings"):
             continue
         elif not best:
             yield (
@@ -162,5 +168,5 @@ def hopeless_gates(
             yield name, f"{few} that all pass have a lower bound of {best[0]:.3f}. {advice}"
         elif name == "max-quality-drop" and threshold < -best[1]:
             yield name, f"{few} cannot bound the drop below {-best[1]:.3f}"
-        elif name in SAVINGS_GATES and threshold == 100:
+        elif GATES[name].subject == "savings" and threshold == 100:
             yield name, "no bound reaches 100"

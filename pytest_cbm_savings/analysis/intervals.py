@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from math import exp, expm1, fsum, hypot, inf, log, sqrt
 from operator import itemgetter
 
-from .student import Z_95, t_95
+from .student import Z_95, t_95, t_beyond, z_beyond
 
 MIN_QUESTIONS = 5
 
@@ -17,12 +17,12 @@ Interval = tuple[float, float]
 Clusters = Sequence[Sequence[tuple[float, float]]]
 
 
-def ratio_of_totals_interval(questions: Clusters) -> Interval | None:
+def ratio_of_totals_interval(questions: Clusters, error_rate: float = 0.05) -> Interval | None:
     """A jackknife on the log, widened when a few questions carry the totals or pull one way.
 
     `None` also if a side's total is 0 or comes from one question: one bound would be 0 or infinite.
     """
-    return _jackknife([pairs for pairs in questions if pairs])
+    return _jackknife([pairs for pairs in questions if pairs], error_rate=error_rate)
 
 
 def ratio_change_interval(before: Clusters, after: Clusters) -> Interval | None:
@@ -30,7 +30,7 @@ def ratio_change_interval(before: Clusters, after: Clusters) -> Interval | None:
     return _jackknife(after, [[(graph, baseline) for baseline, graph in pairs] for pairs in before])
 
 
-def _jackknife(*factors: Clusters) -> Interval | None:
+def _jackknife(*factors: Clusters, error_rate: float = 0.05) -> Interval | None:
     """For the product of the factors' ratios of totals."""
     count = len(factors[0])
     if count < MIN_QUESTIONS:
@@ -49,10 +49,10 @@ def _jackknife(*factors: Clusters) -> Interval | None:
     squares = fsum(pull * pull for pull in pulls)
     error = sqrt(squares * (count - 1) / count)
 
-    t = t_95(_effective_count(shares) - 1)
+    t, z = t_beyond(error_rate, _effective_count(shares) - 1), z_beyond(error_rate)
     # The first Edgeworth term of a studentised mean. It only ever widens, as a small sample may show the
     # long tail on the wrong side.
-    skew = fsum(pull**3 for pull in pulls) / squares**1.5 * (2 * Z_95**2 + 1) / 6 if squares else 0.0
+    skew = fsum(pull**3 for pull in pulls) / squares**1.5 * (2 * z**2 + 1) / 6 if squares else 0.0
     least = hypot(*map(_rounding_margin, factors))
     down, up = (max(least, error * (t + max(0.0, lean))) for lean in (-skew, skew))
     if max(down, up) > 700:  # exp() would overflow.

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..records import CONDITIONS, AgentInfo, Condition, Run, SecondOpinion, Usage, added_up
+from ..records import BASELINE, AgentInfo, Plan, Run, SecondOpinion, Usage, added_up
 from .quality import mean_of
 from .rubric import flags, preference
 
@@ -24,6 +24,7 @@ _FAMILIES = {
 class Flagged:
     run_id: str
     question_id: str
+    condition: str
     reasons: list[str]
 
 
@@ -44,16 +45,16 @@ class Judging:
     flagged: list[Flagged]
 
 
-def judging_of(run: Run) -> Judging | None:
-    if not run.manifest.judge:
+def judging_of(run: Run[Plan]) -> Judging | None:
+    if not (run.manifest and run.manifest.judge):
         return None
     judge = run.manifest.judge.agent
-    judged = [(pair, pair.judgement) for pair in run.pairs if pair.judgement]
+    judged = [(pair, pair.judgement) for name in run.plan.names for pair in run.pairs(name) if pair.judgement]
     passes = [attempt for _, judgement in judged for attempt in judgement.passes]
     models = sorted({name for attempt in passes for name in attempt.models})
     ours = _families(judge, models)
     theirs = _families(
-        run.manifest.agent, (m for p in run.pairs for s in p.sessions.values() for m in s.models)
+        run.manifest.agent, (m for t in run.trials for s in t.sessions.values() for m in s.models)
     )
     evidence = [q for attempt in passes for marks in attempt.marks.values() for q in marks.evidence]
     positions = Counter(
@@ -74,7 +75,7 @@ def judging_of(run: Run) -> Judging | None:
         evidence_checked=len(evidence),
         evidence_invented=sum(not quotation.found for quotation in evidence),
         flagged=[
-            Flagged(pair.run_id, pair.question_id, reasons)
+            Flagged(pair.run_id, pair.question_id, pair.condition, reasons)
             for pair, judgement in judged
             if pair.counted and (reasons := flags(judgement))
         ],
@@ -94,7 +95,7 @@ def _families(agent: AgentInfo, answered_by: Iterable[str]) -> set[str]:
 @dataclass(frozen=True)
 class Disagreement:
     run_id: str
-    condition: Condition
+    condition: str
     automatic: str
     by_person: str
 
@@ -107,8 +108,8 @@ class Agreement:
     answers: int
     agreed: int
     kappa: float | None
-    automatic_mean: dict[Condition, float | None]
-    person_mean: dict[Condition, float | None]
+    automatic_mean: dict[str, float | None]
+    person_mean: dict[str, float | None]
     disagreements: list[Disagreement]
 
 
@@ -121,8 +122,10 @@ def agreement_of(opinions: Sequence[SecondOpinion]) -> Agreement | None:
     ours, theirs = Counter(o.automatic.verdict for o in both), Counter(o.by_person.verdict for o in both)
     chance = sum(ours[verdict] * theirs[verdict] for verdict in ours)
 
-    def means(grader: str) -> dict[Condition, float | None]:
-        return {c: mean_of([getattr(o, grader).score for o in both if o.condition == c]) for c in CONDITIONS}
+    names = sorted({opinion.condition for opinion in opinions}, key=lambda name: (name == BASELINE, name))
+
+    def means(grader: str) -> dict[str, float | None]:
+        return {c: mean_of([getattr(o, grader).score for o in both if o.condition == c]) for c in names}
 
     return Agreement(
         on_sheet=len(opinions),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..records import Performance, PerformanceSetup
-from ..spec.settings import PERFORMANCE_GATES
+from ..spec.gates import gates_about
 from .gates import Gate, Reading, gate_on
 from .latency import INDEX_TOOL, LatencyResult, latency_of
 from .soak import LegResult, leg_of
@@ -87,6 +87,6 @@ def performance_gates(
     obstacle = incomplete or ("the measurement failed" if result and result.failure else None)
     return [
         gate_on(name, thresholds[name], Reading(_value(name, result, cold_seconds), None, obstacle))
-        for name in PERFORMANCE_GATES
+        for name in gates_about("performance")
         if name in thresholds
     ]

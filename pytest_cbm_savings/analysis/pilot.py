@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ..errors import InputError
-from ..records import Run, Usage, added_up
+from ..records import Plan, Run, Usage, added_up
 from .intervals import MIN_QUESTIONS
 from .precision import Design, designs, questions_for_quality
 from .quality import scores_of
@@ -45,8 +45,8 @@ class Forecast:
     questions_for_bar: int | None
 
 
-def forecast(run: Run, measure: str, precision: float) -> Forecast:
-    summary, counted = summarise(run), [pair for pair in run.pairs if pair.counted]
+def forecast(run: Run[Plan], measure: str, precision: float) -> Forecast:
+    summary, counted = summarise(run), [pair for pair in run.primary_pairs if pair.counted]
     pilot: Comparison = getattr(summary.windows["full_session"], measure)
     if pilot.pairs and not summary.windows["full_session"].with_graph_calls.pairs:
         raise InputError("This pilot never called the graph, so it says nothing about a run that does.")
@@ -56,15 +56,21 @@ def forecast(run: Run, measure: str, precision: float) -> Forecast:
             f"{pilot.questions}. Fewer cannot show how much questions differ."
         )
     counts = counts_of(counted, "full_session", measure)
-    found = designs(list(counts.values()), precision, run.manifest.by_median)
+    found = designs(list(counts.values()), precision, run.plan.settings.by_median)
     if not (found and pilot.reduction_interval):
         cause = (
             "no number of questions would reach that" if pilot.reduction_interval else "it gives no interval"
         )
         raise InputError(f"Nothing can be planned from this pilot: {cause}.")
-    by_agent = [added_up([s.full_session for s in p.sessions.values()]) for p in counted]
-    by_judge = [added_up([a.usage for a in p.judgement.passes]) for p in counted if p.judgement]
-    bar, quality = run.manifest.gates.get("min-graph-quality"), summary.quality.graph.mean
+    # A run like the pilot pays for all of its conditions.
+    trials = [trial for trial in run.trials if len(trial.counted) == len(run.plan.names) + 1]
+    by_agent = [added_up([session.full_session for session in trial.sessions.values()]) for trial in trials]
+    by_judge = [
+        added_up([attempt.usage for judgement in trial.judgements.values() for attempt in judgement.passes])
+        for trial in trials
+        if trial.judgements
+    ]
+    bar, quality = run.plan.settings.gates.get("min-graph-quality"), summary.quality.graph.mean
     means = list(map(fmean, scores_of(counted, "graph").values()))
     return Forecast(
         measure=measure,
@@ -78,7 +84,7 @@ def forecast(run: Run, measure: str, precision: float) -> Forecast:
                 **vars(design),
                 pairs=(pairs := design.questions * design.replicates),
                 agent=_spend(by_agent, pairs),
-                judge=_spend(by_judge, pairs * len(by_judge) / len(counted)) if by_judge else None,
+                judge=_spend(by_judge, pairs * len(by_judge) / len(trials)) if by_judge else None,
             )
             for design in found
         ],

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..records import Condition, Pair
+from ..records import Pair, Side
 from .intervals import Interval, mean_score_interval, score_difference_interval
 
 
@@ -19,6 +19,9 @@ class SideQuality:
     ungraded: int
     # The FAILs that gave no answer, by outcome.
     unanswered: dict[str, int]
+    # The answers that had no answer block, and those whose grade rests on keywords.
+    without_block: int
+    by_keywords: int
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,18 @@ def mean_of(scores: Sequence[float]) -> float | None:
     return sum(round(score * 10**6) for score in scores) / (len(scores) * 10**6) if scores else None
 
 
-def scores_of(pairs: Iterable[Pair], condition: Condition) -> dict[str, list[float]]:
+def scores_of(pairs: Iterable[Pair], side: Side) -> dict[str, list[float]]:
     """By question."""
     scores: dict[str, list[float]] = {}
     for pair in pairs:
-        if (score := pair.sessions[condition].score) is not None:
+        if (score := pair.sessions[side].score) is not None:
             scores.setdefault(pair.question_id, []).append(score)
     return scores
 
 
-def _side(pairs: Sequence[Pair], condition: Condition) -> SideQuality:
-    sessions = [pair.sessions[condition] for pair in pairs]
-    questions = list(scores_of(pairs, condition).values())
+def _side(pairs: Sequence[Pair], side: Side) -> SideQuality:
+    sessions = [pair.sessions[side] for pair in pairs]
+    questions = list(scores_of(pairs, side).values())
     scores = [score for question in questions for score in question]
     verdicts = Counter(session.grade.verdict for session in sessions)
     unanswered = Counter(session.outcome for session in sessions if session.outcome != "answered")
@@ -66,6 +69,8 @@ def _side(pairs: Sequence[Pair], condition: Condition) -> SideQuality:
         failed=verdicts["FAIL"],
         ungraded=verdicts["ungraded"],
         unanswered=dict(sorted(unanswered.items())),
+        without_block=sum(session.grade.has_block is False for session in sessions),
+        by_keywords=sum(session.grade.method == "keywords" for session in sessions),
     )
 
 

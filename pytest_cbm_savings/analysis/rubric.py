@@ -3,7 +3,7 @@
 from statistics import median
 
 from ..errors import some
-from ..records import Condition, Grade, Judgement, JudgePass, Marks
+from ..records import Grade, Judgement, JudgePass, Marks, Side
 
 PASSES = 3
 CAP = 0.5
@@ -37,11 +37,11 @@ def unsupported(marks: Marks) -> bool:
     return needs_evidence and not any(quotation.found for quotation in marks.evidence)
 
 
-def grade_from(judgement: Judgement, condition: Condition) -> Grade:
+def grade_from(judgement: Judgement, side: Side) -> Grade:
     if len(valid := judgement.valid) < PASSES:
         cause = judgement.passes[-1].void if judgement.passes else None
         return Grade("ungraded", f"the judge gave no verdict: {cause or 'it did not finish'}")
-    marks = sorted((attempt.marks[condition] for attempt in valid), key=score)
+    marks = sorted((attempt.marks[side] for attempt in valid), key=score)
     middle, scores = marks[len(marks) // 2], list(map(score, marks))
     sentences = [f"judged {', '.join(f'{s:.2f}' for s in scores)}.", middle.reason]
     if capped(middle):
@@ -52,11 +52,11 @@ def grade_from(judgement: Judgement, condition: Condition) -> Grade:
     return Grade.of(median(scores), " ".join(sentences))
 
 
-def preference(attempt: JudgePass) -> Condition | None:
+def preference(attempt: JudgePass) -> Side | None:
     """The answer that the judge called better, or else the one that it gave a higher verdict."""
     if attempt.better or len({Grade.of(score(marks)).verdict for marks in attempt.marks.values()}) < 2:
         return attempt.better
-    return max(attempt.marks, key=lambda condition: score(attempt.marks[condition]))
+    return max(attempt.marks, key=lambda side: score(attempt.marks[side]))
 
 
 def flags(judgement: Judgement) -> list[str]:
@@ -64,8 +64,8 @@ def flags(judgement: Judgement) -> list[str]:
     preferences = {(attempt.shown, preferred) for attempt in valid if (preferred := preference(attempt))}
     if any(a[0] != b[0] and a[1] != b[1] for a in preferences for b in preferences):
         found.append("the preference flips when A and B swap")
-    for condition in sorted(valid[0].marks) if valid else ():
-        scores = [score(attempt.marks[condition]) for attempt in valid]
+    for side in sorted(valid[0].marks) if valid else ():
+        scores = [score(attempt.marks[side]) for attempt in valid]
         if (spread := round(max(scores) - min(scores), 6)) > MAX_SPREAD:
-            found.append(f"the {condition} answer's scores spread by {spread:.2f}")
+            found.append(f"the {side} answer's scores spread by {spread:.2f}")
     return found

@@ -6,7 +6,7 @@ from math import fsum, inf
 from statistics import median
 from typing import Self
 
-from ..records import CONDITIONS, Condition, Pair, Window
+from ..records import SIDES, Pair, Side, Window
 from .intervals import Interval, dominant_question, median_ratio_interval, ratio_of_totals_interval
 
 # Each measure, with its field in a usage record.
@@ -67,8 +67,16 @@ class Comparison:
                 dominant = Dominant(list(counts)[found[0]], found[1], _reduction(found[1]))
         reductions = (_reduction(interval[0]), _reduction(interval[1])) if interval and interval[0] else None
         return cls(
-            *(len(paired), len(questions), baseline, graph, reduction, ratio),
-            *(reductions, interval, dominant, without_ratio),
+            pairs=len(paired),
+            questions=len(questions),
+            baseline=baseline,
+            graph=graph,
+            reduction_pct=reduction,
+            ratio=ratio,
+            reduction_interval=reductions,
+            ratio_interval=interval,
+            dominant=dominant,
+            without_ratio=without_ratio,
         )
 
 
@@ -95,7 +103,7 @@ class Savings:
 class WindowSavings(Savings):
     with_graph_calls: Savings
     both_passed: Savings
-    tokens_per_pass: dict[Condition, float | None]
+    tokens_per_pass: dict[Side, float | None]
 
 
 def counts_of(pairs: Iterable[Pair], window: Window, measure: str) -> Counts:
@@ -110,7 +118,9 @@ def counts_of(pairs: Iterable[Pair], window: Window, measure: str) -> Counts:
 
 def savings_of(pairs: Iterable[Pair], window: Window, by_median: bool) -> Savings:
     both = [pair for pair in pairs if window in pair.baseline.usage and window in pair.graph.usage]
-    return Savings(len(both), *(Comparison.of(counts_of(both, window, name), by_median) for name in MEASURES))
+    return Savings(
+        len(both), **{name: Comparison.of(counts_of(both, window, name), by_median) for name in MEASURES}
+    )
 
 
 def window_savings(pairs: Sequence[Pair], window: Window, by_median: bool) -> WindowSavings:
@@ -127,7 +137,7 @@ def window_savings(pairs: Sequence[Pair], window: Window, by_median: bool) -> Wi
     )
 
 
-def _tokens_per_pass(pairs: Sequence[Pair], window: Window) -> dict[Condition, float | None]:
+def _tokens_per_pass(pairs: Sequence[Pair], window: Window) -> dict[Side, float | None]:
     """Failed answers' tokens count. Both sides are taken over the same, fully graded pairs."""
     known = [
         pair.sessions
@@ -138,9 +148,9 @@ def _tokens_per_pass(pairs: Sequence[Pair], window: Window) -> dict[Condition, f
         )
     ]
 
-    def per_pass(condition: Condition) -> float | None:
-        passed = sum(sessions[condition].grade.verdict == "PASS" for sessions in known)
-        spent = sum(sessions[condition].usage[window].total_tokens or 0 for sessions in known)
+    def per_pass(side: Side) -> float | None:
+        passed = sum(sessions[side].grade.verdict == "PASS" for sessions in known)
+        spent = sum(sessions[side].usage[window].total_tokens or 0 for sessions in known)
         return spent / passed if passed else None
 
-    return {condition: per_pass(condition) for condition in CONDITIONS}
+    return {side: per_pass(side) for side in SIDES}

@@ -1,19 +1,37 @@
-"""The scope of a run's claim."""
+"""The scope of a claim about one condition."""
 
 import json
 import shlex
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from ..records import AGGREGATIONS, DIMENSIONS, AgentInfo, Manifest, Pair, Question, Run
+from ..records import (
+    BASELINE,
+    DIMENSIONS,
+    GRAPH_TOOLS,
+    AgentInfo,
+    Condition,
+    Manifest,
+    Pair,
+    Plan,
+    Question,
+    Run,
+    Subset,
+)
+from .controls import grader_in_words
+
+_AGGREGATIONS = {"totals": "ratio of totals", "median": "median of pair ratios"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scope:
-    """What the claim is about. It goes no further."""
+    """What the claim is about. It goes no further. A usage CSV states nothing from `agent` on."""
 
+    condition: str
+    # All that the run measured against its baseline.
+    conditions: list[str]
     repository: str
     sha: str
     questions: int
@@ -22,116 +40,170 @@ class Scope:
     planned_pairs: int
     counted_pairs: int
     subset: str | None
-    agent: str
-    model: str | None
-    answered_by: list[str]
-    client: str
-    caveats: list[str]
-    prices: str | None
+    shard: str | None
     probe: bool
-    tokenizer: str | None
-    cbm_version: str
     stand_in: bool
-    mode: str
-    skipped_files: int
-    left_out: list[str]
-    questions_on_left_out: list[str]
-    machine: dict[str, str]
     aggregation: str
     grader: str
     grading: int
     from_csv: bool
-    created: str
     generated_questions: int
-    server: str | None
-    departures: list[str]
-    # The size of each condition's tool schemas, where they are known.
-    schema_bytes: dict[str, int]
-    command: str | None
-    shard: str | None
-    resumed: list[str]
-    other_machines: list[dict[str, str]]
+    lapsed: dict[str, str]
+
+    agent: str | None = None
+    model: str | None = None
+    answered_by: list[str] = field(default_factory=list)
+    client: str | None = None
+    caveats: list[str] = field(default_factory=list)
+    prices: str | None = None
+    tokenizer: str | None = None
+    server: str | None = None
+    cbm_version: str | None = None
+    mode: str | None = None
+    skipped_files: int = 0
+    left_out: list[str] = field(default_factory=list)
+    questions_on_left_out: list[str] = field(default_factory=list)
+    departures: list[str] = field(default_factory=list)
+    # The size of each side's tool schemas, where they are known.
+    schema_bytes: dict[str, int] = field(default_factory=dict)
+    machine: dict[str, str] = field(default_factory=dict)
+    other_machines: list[dict[str, str]] = field(default_factory=list)
+    created: str | None = None
+    resumed: list[str] = field(default_factory=list)
+    command: str | None = None
 
     @property
     def by_median(self) -> bool:
-        return self.aggregation == AGGREGATIONS["median"]
+        return self.aggregation == _AGGREGATIONS["median"]
 
 
-def scope_of(run: Run, counted: list[Pair]) -> Scope:
-    manifest = run.manifest
+def scope_of(run: Run[Plan], name: str, counted: Sequence[Pair]) -> Scope:
+    plan = run.plan
     measured = {pair.question_id for pair in counted}
-    dimensions = Counter(question.dimension for question in manifest.questions if question.id in measured)
-    skipped = (
-        f"{len(run.ending.skipped)} skipped while running" if run.ending and run.ending.skipped else None
-    )
-    return Scope(
-        repository=manifest.repository.name,
-        sha=manifest.repository.sha,
+    questions = [question for question in plan.questions if question.id in measured]
+    dimensions = Counter(question.dimension for question in questions)
+    scope = Scope(
+        condition=name,
+        conditions=list(plan.names),
+        repository=plan.repository.name if isinstance(plan, Manifest) else f"The repository of {plan.file}",
+        sha=plan.sha,
         questions=len(measured),
-        dimensions={name: dimensions[name] for name in DIMENSIONS},
-        replicates=manifest.replicates,
-        planned_pairs=len(manifest.pairs),
+        dimensions={dimension: dimensions[dimension] for dimension in DIMENSIONS},
+        replicates=plan.settings.replicates,
+        planned_pairs=len(plan.trials),
         counted_pairs=len(counted),
-        subset="; ".join(filter(None, [manifest.subset, skipped])) or None,
-        agent=manifest.agent.name,
-        model=manifest.agent.model,
-        answered_by=sorted({name for pair in counted for s in pair.sessions.values() for name in s.models}),
-        client=manifest.agent.client,
-        caveats=list(manifest.agent.caveats),
-        prices=_price_sources(manifest.agent),
-        probe=manifest.agent.probe,
-        tokenizer=manifest.agent.tokenizer,
-        cbm_version=manifest.cbm.version,
-        stand_in=manifest.cbm.stand_in,
-        mode=manifest.cbm.mode,
-        skipped_files=manifest.cbm.skipped_files,
-        left_out=list(manifest.cbm.left_out),
-        questions_on_left_out=expecting_left_out(manifest),
-        machine=manifest.machine,
-        aggregation=manifest.aggregation,
-        grader=f"a sheet for {run.adopted_grades:,} of the answers, else " * bool(run.adopted_grades)
-        + manifest.grader,
+        subset="; ".join(_subset(plan.subset, len(run.ending.skipped) if run.ending else 0)) or None,
+        shard=plan.partial_shard,
+        probe=plan.probe,
+        stand_in=plan.stand_in,
+        aggregation=_AGGREGATIONS[plan.settings.aggregation],
+        grader=_grader(run),
         grading=run.grading,
-        from_csv=manifest.from_csv,
-        created=manifest.created,
-        generated_questions=sum(q.generated for q in manifest.questions if q.id in measured),
-        server=manifest.cbm.server,
-        departures=[*manifest.departures, *departures_from_order(manifest, counted)],
+        from_csv=not run.manifest,
+        generated_questions=sum(question.generated for question in questions),
+        lapsed=plan.lapsed,
+    )
+    return _with_set_up(scope, run, run.manifest, counted) if run.manifest else scope
+
+
+def _with_set_up(scope: Scope, run: Run[Plan], manifest: Manifest, counted: Sequence[Pair]) -> Scope:
+    condition, agent = manifest.condition(scope.condition), manifest.agent
+    assert condition.server
+    sides = {"graph": condition, "baseline": manifest.baseline}
+    others = {str(start.machine): start.machine for start in run.starts if start.machine != manifest.machine}
+    return replace(
+        scope,
+        agent=agent.name,
+        model=agent.model,
+        answered_by=sorted({name for pair in counted for s in pair.sessions.values() for name in s.models}),
+        client=agent.client,
+        caveats=list(agent.caveats),
+        prices=_price_sources(agent),
+        tokenizer=agent.tokenizer,
+        stand_in=condition.is_stand_in,
+        server=condition.server.name,
+        cbm_version=condition.server.version,
+        mode=condition.controls.get("mode", "N/A"),
+        skipped_files=condition.server.coverage.skipped_files,
+        left_out=list(condition.server.coverage.left_out),
+        questions_on_left_out=expecting_left_out(manifest, condition),
+        departures=[*departures_from_set_up(condition), *departures_from_order(run, counted)],
         schema_bytes={
-            name: len(
-                json.dumps(list(map(vars, own.tools)), separators=(",", ":"), ensure_ascii=False).encode(
-                    errors="replace"
-                )
-            )
-            for name, own in manifest.conditions.items()
+            side: _schema_bytes(own)
+            for side, own in sides.items()
             if all(tool.parameters for tool in own.tools)
         },
+        machine=manifest.machine,
+        other_machines=list(others.values()),
+        created=manifest.created,
+        resumed=[start.created for start in run.starts if start.resumed],
         command=_command(manifest),
-        shard=manifest.partial_shard,
-        resumed=[sitting.created for sitting in run.sittings if sitting.resumed],
-        other_machines=list(
-            {str(s.machine): s.machine for s in run.sittings if s.machine != manifest.machine}.values()
-        ),
     )
 
 
-def expecting_left_out(manifest: Manifest) -> list[str]:
-    """The ids of the questions whose answer lies in source that is not in the graph."""
-    left_out = set(manifest.cbm.left_out)
+def _subset(subset: Subset, skipped_while_running: int) -> Iterator[str]:
+    if subset.paths:
+        yield f"only {' '.join(subset.paths)}"
+    yield from (f"without {path}" for path in subset.ignored)
+    yield from (f"{module} was skipped" for module in subset.skipped_modules)
+    if subset.deselected:
+        yield f"{subset.deselected} of {subset.collected} pairs deselected"
+    if subset.skipped_by_marks:
+        yield f"{subset.skipped_by_marks} skipped by marks"
+    if skipped_while_running:
+        yield f"{skipped_while_running} skipped while running"
+
+
+def _grader(run: Run[Plan]) -> str:
+    grader = grader_in_words(run.manifest) if run.manifest else "the file's quality_score"
+    adopted = run.adopted_grades
+    return f"a sheet for {adopted:,} of the answers, else {grader}" if adopted else grader
+
+
+def _schema_bytes(condition: Condition) -> int:
+    text = json.dumps([vars(tool) for tool in condition.tools], separators=(",", ":"), ensure_ascii=False)
+    return len(text.encode(errors="replace"))
+
+
+def expecting_left_out(manifest: Manifest, condition: Condition) -> list[str]:
+    """The ids of the questions whose answer lies in source that is not in the condition's graph."""
+    left_out = set(condition.server.coverage.left_out if condition.server else ())
 
     def is_left_out(path: str) -> bool:
         return path in left_out or any(f"{folder}/" in left_out for folder in PurePosixPath(path).parents)
 
-    return [question.id for question in manifest.questions if any(map(is_left_out, _files_of(question)))]
+    questions = manifest.questions if left_out else ()
+    return [question.id for question in questions if any(map(is_left_out, _files_of(question)))]
 
 
 def _files_of(question: Question) -> Iterator[str]:
-    yield from (question.expect or {}).get("cites", ())
+    expect = question.expect or {}
+    yield from expect.get("cites", ())
+    for item in [*expect.get("items", ()), *filter(None, [expect.get("source")])]:
+        yield item.partition("::")[0]
     if question.target and "file" in question.target:
         yield question.target["file"]
 
 
-def departures_from_order(manifest: Manifest, counted: list[Pair]) -> Iterator[str]:
+def departures_from_set_up(condition: Condition) -> Iterator[str]:
+    """From the method's: CBM, with its six tools and nothing else."""
+    server, tools, title = condition.server, condition.graph_tools, f"The {condition.name} condition"
+    if server and server.kind == "external":
+        yield f"The graph was the MCP server {server.name}, not CBM, with {', '.join(tools)}."
+        checked = "only its `check` call" if server.set_up.get("check") else "no query"
+        yield f"The server had no fresh index before each session, and {checked} confirmed its graph."
+    else:
+        if lacking := [name for name in GRAPH_TOOLS if name not in tools]:
+            yield f"{title} lacked {', '.join(lacking)}."
+        if more := [name for name in tools if name not in GRAPH_TOOLS]:
+            yield f"{title} also had {', '.join(more)}."
+    if condition.file_tools:
+        yield f"{title} also had the baseline's file tools."
+    if condition.own_instructions:
+        yield f"{title} had instructions of your own, which the manifest holds."
+
+
+def departures_from_order(run: Run[Plan], counted: Sequence[Pair]) -> Iterator[str]:
     days = Counter(s.first_in.created[:10] for pair in counted if (s := pair.baseline).reused and s.first_in)
     if days:
         dated = ", ".join(f"{count:,} from {day}" for day, count in sorted(days.items()))
@@ -139,19 +211,25 @@ def departures_from_order(manifest: Manifest, counted: list[Pair]) -> Iterator[s
             f"Baseline sessions were reused from an earlier run ({dated}), so in those pairs the conditions "
             "did not run in the recorded order."
         )
-    planned = {pair.key: pair.order for pair in manifest.pairs}
-    if turned := sum(p.order != planned[p.key] and not p.baseline.reused for p in counted):
+    planned = {trial.key: trial.order for trial in run.plan.trials}
+    turned = {
+        t.run_id for t in run.trials if t.counted and t.order != planned[t.key] and t.order[-1] == BASELINE
+    }
+    if count := sum(pair.run_id in turned and not pair.baseline.reused for pair in counted):
         yield (
-            f"In {turned:,} of the pairs the graph went first against the recorded order. Their earlier "
+            f"In {count:,} of the pairs the graph went first against the recorded order. Their earlier "
             "baselines were from another model, and ran again."
         )
 
 
 def _command(manifest: Manifest) -> str | None:
-    enter = f"cd {shlex.quote(manifest.started_in)} && " * (manifest.started_in != ".")
-    return enter + shlex.join(manifest.command) if manifest.command else None
+    if not manifest.command:
+        return None
+    command = shlex.join(manifest.command)
+    return command if manifest.started_in == "." else f"cd {shlex.quote(manifest.started_in)} && {command}"
 
 
 def _price_sources(agent: AgentInfo) -> str | None:
-    own = f"your prices for {', '.join(agent.prices)}, else " * bool(agent.prices)
-    return agent.price_source and own + agent.price_source
+    if agent.price_source and agent.prices:
+        return f"your prices for {', '.join(agent.prices)}, else {agent.price_source}"
+    return agent.price_source

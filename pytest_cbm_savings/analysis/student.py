@@ -1,19 +1,29 @@
 """Student's t, for any number of degrees of freedom from 1 up. SciPy would add 172 MB for this."""
 
 from math import exp, lgamma, log, log1p, pi
+from statistics import NormalDist
 
 Z_95 = 1.959963984540054
 
 
+def z_beyond(error_rate: float) -> float:
+    """The normal deviate that leaves half of `error_rate` in each tail."""
+    return -NormalDist().inv_cdf(error_rate / 2)
+
+
 def t_95(degrees: float) -> float:
-    """The t that leaves 2.5% in each tail. Fewer degrees than 1 count as 1."""
-    degrees = max(degrees, 1.0)
-    t = Z_95 + (Z_95**3 + Z_95) / (4 * degrees)
+    return t_beyond(0.05, degrees)
+
+
+def t_beyond(error_rate: float, degrees: float) -> float:
+    """The t that leaves half of `error_rate` in each tail. Fewer degrees than 1 count as 1."""
+    degrees, z = max(degrees, 1.0), z_beyond(error_rate)
+    t = z + (z**3 + z) / (4 * degrees)
     if degrees > 1e5:
         # This first guess is then closer than the difference of two huge log-gammas would get.
         return t
     # The guess is too small and the tail is convex, so Newton's steps rise to the root and never pass it.
-    while (step := (_tail(t, degrees) - 0.025) / _density(t, degrees)) > 1e-10:
+    while (step := (_tail(t, degrees) - error_rate / 2) / _density(t, degrees)) > 1e-10:
         t += step
     return t
 

@@ -6,19 +6,19 @@ import os
 import sys
 from collections.abc import Sequence
 
-from .. import __version__
 from ..errors import InfrastructureError, InputError
+from ..names import VERSION
 from ..redaction import Redactor
-from . import compare, doctor, grade, init, latency, plan, report, soak, usage
+from . import compare, doctor, grade, init, latency, plan, report, run, soak, usage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="cbm-savings", description="Work with runs of pytest --cbm-sha=REV."
+        prog="cbm-savings", description="Measure what codebase-memory-mcp saves on a repository."
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (init, doctor, report, compare, plan, grade, latency, soak, usage):
+    for command in (run, init, doctor, report, compare, plan, grade, latency, soak, usage):
         command.add_to(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):

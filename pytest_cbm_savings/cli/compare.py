@@ -7,7 +7,7 @@ from typing import Any
 from ..analysis.changes import compare
 from ..errors import InputError
 from ..report.changes import changes_view
-from ..spec.settings import read_gates
+from ..spec.gates import gates_about, read_gates
 from .results import RUN_HELP, add_format, add_gates, open_run, show
 
 
@@ -17,16 +17,12 @@ def add_to(commands: Any) -> None:
     parser.add_argument("a", type=Path, metavar="A", help=RUN_HELP)
     parser.add_argument("b", type=Path, metavar="B", help="the later one")
     add_format(parser)
-    add_gates(
-        parser,
-        "max-graph-token-increase, max-graph-tool-call-increase, max-graph-cost-increase or max-ratio-drop, "
-        "in percent, or max-graph-quality-drop",
-    )
+    add_gates(parser, ", ".join(gates_about("change")))
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    gates = read_gates(options.gate, "--gate", "compare")
+    gates = read_gates(options.gate, "--gate", gates_about("change"))
     changes = compare(open_run(options.a), open_run(options.b), gates, options.gate_on == "bound")
     if not changes.questions:
         raise InputError(f"{options.a} and {options.b} share no counted question with the same id and text.")

@@ -1,13 +1,10 @@
 """`cbm-savings doctor`: check what a run needs, without spending."""
 
 import argparse
-import os
 import textwrap
-from pathlib import Path
 from typing import Any
 
-from .. import is_question_file
-from ..options import OPTIONS, find_pyproject
+from ..options import OPTIONS
 from ..redaction import Redactor
 from ..report.terminal import WIDTH, printable
 from .measuring import add_options, given_options, settings_from
@@ -31,25 +28,16 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def _question_files() -> list[str]:
-    """Those here, beside the settings, and where `init` puts its own."""
-    from ..scaffold.question_file import place
-
-    home = (find_pyproject(cwd := Path.cwd()) or cwd / "pyproject.toml").parent
-    folders = {cwd, home, place(home).parent}
-    found = (path for folder in folders for path in folder.glob("*"))
-    return sorted(os.path.relpath(path) for path in found if is_question_file(path.name))
-
-
 def run(options: argparse.Namespace) -> int:
-    from ..run.doctor import Asked, Finding, examine
+    from ..run.doctor import Asked, Doctor, Finding
+    from .question_files import question_files
 
     faults = 0
 
     def show(finding: Finding) -> None:
         nonlocal faults
         faults += finding.status == "FAULT"
-        label = f"{finding.status:<8}{finding.subject:<11}"
+        label = f"{finding.status:<8}{finding.subject:<10} "
         wrapper = textwrap.TextWrapper(WIDTH - len(label), break_long_words=False, break_on_hyphens=False)
         lines = [
             part
@@ -58,10 +46,7 @@ def run(options: argparse.Namespace) -> int:
         ]
         print(label + f"\n{' ' * len(label)}".join(lines), flush=True)
 
-    examine(
-        lambda: settings_from(options),
-        Asked(given_options(options), options.arguments, _question_files()),
-        show,
-    )
+    asked = Asked(given_options(options), options.arguments, question_files)
+    Doctor(show).check(lambda: settings_from(options), asked)
     print(f"\n{faults} to mend." if faults else "\nReady to measure.")
     return int(bool(faults))

@@ -2,27 +2,21 @@
 
 import argparse
 import sys
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..agents.clients import CLIENTS
 from ..analysis.summary import summarise
 from ..errors import InputError
-from ..records import Run, Sheet, now
+from ..records import Manifest, Run, Sheet, now
 from ..report.outputs import write_outputs
 from ..report.view import view_of
-from ..spec.settings import Settings
 from ..spec.text import read_text
 from ..store.directory import RunDirectory
 from ..store.gradings import Gradings
-from .measuring import add_options, frozen_commit, settings_from, without_prefix
+from .measuring import add_options, settings_from, without_prefix
 from .results import add_format, show
-
-if TYPE_CHECKING:
-    from ..worktrees.frozen import FrozenWorktrees
-    from ..worktrees.origin import Origin
 
 
 def add_to(commands: Any) -> None:
@@ -80,29 +74,26 @@ def _grade(options: argparse.Namespace, directory: RunDirectory) -> int:
     write_outputs(directory, after, summary)
     show(options.format, summary, view_of(summary), options.path)
     changed = sum(
-        (session.grade.verdict, session.score) != (old.sessions[side].grade.verdict, old.sessions[side].score)
-        for old, pair in zip(before.pairs, after.pairs, strict=True)
-        for side, session in pair.sessions.items()
+        (session.grade.verdict, session.score) != (old.sessions[name].grade.verdict, old.sessions[name].score)
+        for old, trial in zip(before.trials, after.trials, strict=True)
+        for name, session in trial.sessions.items()
     )
     recorded = not (options.questions or options.import_sheet)
-    note = " Expectations are as recorded; --questions FILE corrects them." * recorded
+    note = " Expectations are as recorded; --questions FILE corrects them." if recorded else ""
     print(f"cbm-savings: {changed:,} of the grades changed.{note}", file=sys.stderr)
     return int(summary.fails)
-
-
-def _frozen(settings: Settings, run: Run) -> "AbstractContextManager[tuple[Origin, FrozenWorktrees]]":
-    return frozen_commit(settings, run.manifest.repository.name, lambda _: run.manifest.withheld)
 
 
 def _export(options: argparse.Namespace, directory: RunDirectory) -> int:
     from ..grading.blinding import Blinder
     from ..grading.sheet import sheet_text
+    from ..run.environment import open_environment
 
-    latest = Gradings(directory).read()
-    manifest, path = latest.manifest, options.export_sheet
-    with _frozen(settings_from(options, sha=manifest.repository.sha), latest) as (_, frozen):
-        blinder = Blinder.of(manifest, frozen.source)
-        text = sheet_text(replace(directory.read(), manifest=manifest), blinder)
+    manifest, path = Gradings(directory).read().plan, options.export_sheet
+    with open_environment(settings_from(options, sha=manifest.sha)) as environment:
+        environment.follow(manifest)
+        blinder = Blinder.of(manifest, environment.frozen.source)
+        text = sheet_text(replace(directory.read(), plan=manifest), blinder)
     try:
         with path.open("x", encoding="utf-8", errors="replace", newline="") as file:
             file.write(text)
@@ -112,29 +103,26 @@ def _export(options: argparse.Namespace, directory: RunDirectory) -> int:
     return 0
 
 
-def _regrade(options: argparse.Namespace, directory: RunDirectory, before: Run) -> None:
-    import asyncio
-
-    from ..run.public_text import redactor_for
+def _regrade(options: argparse.Namespace, directory: RunDirectory, before: Run[Manifest]) -> None:
+    from ..run.environment import open_environment
     from ..run.regrade import Regrading, regrade
     from ..spec.question_files import read_questions
 
-    settings = settings_from(options, sha=before.manifest.repository.sha)
+    settings = settings_from(options, sha=before.plan.sha)
     if not options.judge:
-        judge = before.manifest.judge
+        judge = before.plan.judge
         # A client's options are its own settings, which it reads again.
         own = judge.agent.request_options if judge and judge.agent.name not in CLIENTS else {}
         settings = replace(settings, judge=judge.agent.spec if judge else None, judge_request_options=own)
     if (settings.judge or "").startswith("custom"):
         raise InputError("A custom judge runs only in pytest. Name another with --judge, or --judge=none.")
     corrected = [entry for path in options.questions for entry in read_questions(path, str(path))]
-    wanted = Regrading(settings, corrected, afresh=bool(options.judge), keep_hook=not options.no_hook)
+    wanted = Regrading(corrected, afresh=bool(options.judge), keep_hook=not options.no_hook)
 
     def progress(done: int, pairs: int) -> None:
         if sys.stderr.isatty():
             print(f"Graded {done:,} of {pairs:,} pairs", end="\r" if done < pairs else "\n", file=sys.stderr)
 
-    with _frozen(settings, before) as (_, frozen):
-        questions = [*before.manifest.questions, *(entry.question for entry in corrected)]
-        directory.redactor = redactor_for(settings, frozen, questions)
-        asyncio.run(regrade(directory, wanted, frozen, progress))
+    with open_environment(settings) as environment:
+        environment.follow(before.plan)
+        environment.run(lambda: regrade(environment, directory, wanted, progress))

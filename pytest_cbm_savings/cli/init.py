@@ -5,16 +5,16 @@ import shlex
 import shutil
 import sysconfig
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..spec.settings import BUILTIN, Settings
-from .measuring import frozen_commit, settings_from, without_prefix
+from ..settings import BUILTIN, Settings
+from .measuring import settings_from, without_prefix
 
 if TYPE_CHECKING:
     from ..scaffold.project import Scaffold
-    from ..worktrees.private import PrivateRepository
 
 DEFAULT_QUESTIONS = 25
 MAX_QUESTIONS = 1000
@@ -39,24 +39,20 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from ..run.environment import open_environment
     from ..scaffold.project import Scaffold
     from ..scaffold.settings_table import must_withhold
-    from ..worktrees.withholding import withheld_files
 
     if options.questions is not None and not 1 <= options.questions <= MAX_QUESTIONS:
         raise InputError(f"--questions: must be from 1 to {MAX_QUESTIONS:,}, not {options.questions}")
-    lacking: list[str] = []
-
-    def withheld(repository: "PrivateRepository") -> tuple[str, ...]:
-        lacking.extend(must_withhold(repository, settings.withhold))
-        return withheld_files(repository, [*settings.withhold, *lacking])
-
     with without_prefix():
         root = _root(options.repo, options.sha or "HEAD")
         with chdir(root):
             settings = settings_from(argparse.Namespace(sha=options.sha))
-        with frozen_commit(settings, None, withheld) as (_, frozen):
-            scaffold = Scaffold(root, settings, frozen, lacking)
+        with open_environment(replace(settings, agent=None, jobs=1)) as environment:
+            lacking = must_withhold(environment.repository, settings.withhold)
+            environment.withhold_too(lacking)
+            scaffold = Scaffold(root, settings, environment.frozen, lacking)
             scaffold.add_settings()
             if not scaffold.has_questions:
                 scaffold.add_questions(options.questions or DEFAULT_QUESTIONS, options.seed)
@@ -92,7 +88,7 @@ def _next_step(scaffold: "Scaffold", settings: Settings) -> str:
     lead = "Write your questions, then measure" if scaffold.needs_questions else "Next, measure"
     text = f"{lead} for free, with a fixed strategy in place of a model"
     try:
-        find_command(settings.binary)
+        find_command(settings.primary.binary)
     except InputError:
         text += f".\n{EXECUTABLE} was not found, "
         if scaffold.suits_stand_in:

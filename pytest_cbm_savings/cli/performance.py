@@ -11,9 +11,10 @@ from ..records import Performance
 from ..report.outputs import write_performance_outputs
 from ..report.performance import performance_view
 from ..report.terminal import printable
-from ..spec.settings import Settings, read_gates, unmeasured_gates
+from ..settings import Settings
+from ..spec.gates import gates_about, read_gates, unmeasured_gates
 from ..store.directory import RunDirectory
-from .measuring import add_options, frozen_commit, settings_from, without_prefix
+from .measuring import add_options, settings_from, without_prefix
 from .results import add_format, show
 
 
@@ -22,14 +23,14 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
         "--sha", metavar="REV", help="the commit to measure (default: the table's, else HEAD)"
     )
     add_options(parser, "repo", "binary", "mode", "workload", "withhold", "out")
-    gates = "max-index-seconds, max-p95-ms, max-error-rate (percent) or max-memory-growth (MiB)"
+    gates = ", ".join(gates_about("performance"))
     parser.add_argument("--gate", action="append", metavar="NAME=VALUE", help=gates)
     add_format(parser, "html")
 
 
 def gates_for(options: argparse.Namespace, settings: Settings) -> dict[str, float]:
     """The table's gates on other measurements are for other commands, but an option's must apply."""
-    unmeasured = unmeasured_gates(settings, savings=False)
+    unmeasured = unmeasured_gates(settings, sessions=False)
     for name in read_gates(options.gate or (), "--gate"):
         if name in unmeasured:
             raise InputError(f"--gate: {name} needs {unmeasured[name]}, which this command does not measure.")
@@ -37,33 +38,31 @@ def gates_for(options: argparse.Namespace, settings: Settings) -> dict[str, floa
 
 
 def measure(options: argparse.Namespace, **fixed: object) -> int:
-    import asyncio
-
     from ..conditions.servers.cbm.binary import find_command, identify
     from ..conditions.servers.cbm.symbols import symbols_for
-    from ..run.destination import check_destination, create_directory
     from ..performance.measurement import Measurement
-    from ..worktrees.withholding import withheld_files
+    from ..run.destination import check_destination, create_directory
+    from ..run.environment import open_environment
+
+    def say(text: str) -> None:
+        print(printable(text), file=sys.stderr)
 
     with without_prefix():
         settings = settings_from(options, **fixed)
-        settings = replace(settings, gates=gates_for(options, settings))
-        command = find_command(settings.binary)
-        with frozen_commit(settings, None, lambda found: withheld_files(found, settings.withhold)) as (
-            origin,
-            frozen,
-        ):
-            check_destination(settings, origin)
+        # No agent runs, so none of its instruction files need be withheld.
+        settings = replace(settings, gates=gates_for(options, settings), agent=None, jobs=1)
+        command = find_command(settings.primary.binary)
+        with open_environment(settings) as environment:
+            frozen = environment.frozen
+            check_destination(settings, environment.origin)
             binary = identify(command, frozen.scratch)
             measurement = Measurement(
                 settings, binary, frozen, symbols_for(settings, frozen.source, binary.stand_in)
             )
-            directory = create_directory(settings, origin)
+            directory = create_directory(settings, environment.origin)
             try:
                 with directory.in_use():
-                    asyncio.run(
-                        measurement.run(directory.path, lambda text: print(printable(text), file=sys.stderr))
-                    )
+                    environment.run(lambda: measurement.run(directory.path, say))
             finally:
                 status = _conclude(directory, options.format)
     return status

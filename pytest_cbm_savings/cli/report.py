@@ -8,10 +8,10 @@ from typing import Any
 from ..analysis.shards import combined
 from ..analysis.summary import summarise
 from ..errors import InputError
-from ..records import AGGREGATIONS
 from ..report.outputs import OUTPUTS
 from ..report.view import view_of
-from ..spec.settings import PERFORMANCE_GATES, merge_gates
+from ..settings import SETTINGS
+from ..spec.gates import gates_about, merge_gates
 from ..store.directory import RunDirectory
 from .performance import report_performance
 from .results import RUN_HELP, add_format, add_gates, open_run, show
@@ -24,7 +24,11 @@ def add_to(commands: Any) -> None:
     parser.add_argument("shards", type=Path, nargs="*", metavar="SHARD", help="the other shards of that run")
     add_format(parser, "html", "csv")
     add_gates(parser, "add a gate, or change a threshold")
-    parser.add_argument("--aggregation", choices=AGGREGATIONS, help="for a usage CSV (default: totals)")
+    parser.add_argument(
+        "--aggregation",
+        choices=SETTINGS["aggregation"].schema["enum"],
+        help="for a usage CSV (default: totals)",
+    )
     parser.add_argument("--grading", type=int, metavar="N", help="show earlier grades; 0 is the run's own")
     parser.set_defaults(run=run)
 
@@ -38,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
         and (found := directory.read_performance())
     ):
         gates = merge_gates(found.setup.gates, options.gate, "--gate")
-        if options.format == "csv" or gates.keys() - PERFORMANCE_GATES:
+        if options.format == "csv" or gates.keys() - gates_about("performance").keys():
             raise InputError(f"{options.path} has no pairs, so --format=csv and gates on pairs do not apply.")
         return report_performance(
             replace(found, setup=replace(found.setup, gates=gates)), options.format, options.path
@@ -48,32 +52,31 @@ def run(options: argparse.Namespace) -> int:
     if len(runs) < len(paths):
         raise InputError("A shard is named twice, so its pairs overlap.")
     records = combined(runs) if options.shards else runs[str(options.path)]
-    manifest = records.manifest
-    aggregation = AGGREGATIONS.get(options.aggregation, manifest.aggregation)
-    if manifest.from_csv and (options.format == "csv" or options.grading):
+    settings = records.plan.settings
+    if not records.manifest and (options.format == "csv" or options.grading):
         raise InputError("--format=csv and --grading need a run directory.")
-    if not manifest.from_csv and aggregation != manifest.aggregation:
-        raise InputError(f"--aggregation: this run fixed its own before it began: {manifest.aggregation}.")
-    manifest = replace(
-        manifest,
-        gates=merge_gates(manifest.gates, options.gate, "--gate"),
-        gate_on=options.gate_on or manifest.gate_on,
-        aggregation=aggregation,
-    )
-    summary = summarise(records := replace(records, manifest=manifest))
+    if records.manifest and options.aggregation not in (None, settings.aggregation):
+        raise InputError(f"--aggregation: this run fixed its own before it began: {settings.aggregation}.")
+    controls = records.plan.controls | {
+        "gates": merge_gates(settings.gates, options.gate, "--gate"),
+        "gate-on": options.gate_on or settings.gate_on,
+        "aggregation": options.aggregation or settings.aggregation,
+    }
+    records = replace(records, plan=replace(records.plan, controls=controls))
+    summary = summarise(records)
     if options.format == "csv":
         print(OUTPUTS["usage.csv"](records, summary), end="")
     elif options.format == "html":
         from ..report.html.page import run_page
 
         shards = {RunDirectory(Path(path)): shard for path, shard in runs.items()}
-        homes = {pair.run_id: home for home, shard in shards.items() for pair in shard.pairs}
+        homes = {trial.run_id: home for home, shard in shards.items() for trial in shard.trials}
         print(run_page(records, summary, homes), end="")
     else:
         show(
             options.format,
             summary,
             view_of(summary),
-            None if manifest.from_csv or options.shards else options.path,
+            options.path if records.manifest and not options.shards else None,
         )
     return int(summary.fails)

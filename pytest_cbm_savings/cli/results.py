@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..errors import InputError
-from ..records import Run
+from ..records import Plan, Run
 from ..report import markdown, terminal
 from ..report.parts import View
 from ..store.directory import RunDirectory
@@ -14,7 +14,7 @@ from ..store.gradings import Gradings
 RUN_HELP = "a run directory, or a usage CSV"
 
 
-def open_run(path: Path, grading: int | None = None) -> Run:
+def open_run(path: Path, grading: int | None = None) -> Run[Plan]:
     if path.is_dir():
         return Gradings(RunDirectory(path)).read(grading)
     if not path.exists():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..records import GRAPH_TOOLS, ConditionInfo
+from ..records import GRAPH_TOOLS, Condition, ToolSpec
 from .file_tools.tools import SPECS
 
 _IN_PARALLEL = " Make independent calls in the same turn."
@@ -18,12 +18,17 @@ def for_files(tools: str) -> str:
     return f"Explore the repository with {tools}. {how}{_IN_PARALLEL}"
 
 
-OWN_FILE_TOOLS = ConditionInfo(for_files(listed([tool.name for tool in SPECS])), SPECS)
+OWN_FILE_TOOLS = Condition.baseline(for_files(listed([tool.name for tool in SPECS])), SPECS)
 
 
 def for_graph(project: str, tools: Sequence[str]) -> str:
     uses = [f"{what} with {name}" for name, what in zip(GRAPH_TOOLS, _FINDS, strict=True) if name in tools]
-    return f"{naming(project)} Find {listed(uses)}.{_IN_PARALLEL}"
+    sentences = [naming(project)]
+    if uses:
+        sentences.append(f"Find {listed(uses)}.")
+    if others := [name for name in tools if name not in GRAPH_TOOLS]:
+        sentences.append(f"{'You also have' if uses else 'Explore it with'} {listed(others)}.")
+    return " ".join(sentences) + _IN_PARALLEL
 
 
 def naming(project: str) -> str:
@@ -34,5 +39,5 @@ def for_server(tools: Sequence[str]) -> str:
     return f"The repository at {{root}} is indexed. Explore it with {listed(tools)}.{_IN_PARALLEL}"
 
 
-def with_files(baseline: ConditionInfo) -> str:
-    return f" Where those do not suffice, use {listed([tool.name for tool in baseline.tools])}."
+def with_files(tools: Sequence[ToolSpec]) -> str:
+    return f" Where those do not suffice, use {listed([tool.name for tool in tools])}."

@@ -1,67 +1,94 @@
-"""The graph condition as the settings make it, and how that departs from the method."""
+"""Makes each condition from its settings and from what its server offers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ..agents import instructions
 from ..errors import InputError, PreflightFailure, some
-from ..records import GRAPH_TOOLS, ConditionInfo, ToolSpec
-from ..spec.settings import Settings
+from ..records import GRAPH_TOOLS, Condition, ServerInfo, ToolSpec
+from ..settings import CBM, Settings, SetUp, controls_in
+from ..spec.servers import ServerTable, external_server
+from . import instructions
+from .index import Index
 
 _PROBE_NEEDS = ("search_graph", "query_graph", "get_code_snippet")
 
 
 def refuse_unsuitable(settings: Settings) -> None:
-    server, places = settings.server, settings.places
-    if settings.agent == "probe":
-        if server:
-            raise InputError(f"{places['server']}: the probe knows only CBM's tools. Choose a model.")
-        needed = [*_PROBE_NEEDS, *["get_architecture"] * bool(settings.orientation)]
-        if missing := [name for name in needed if name not in settings.graph_tools]:
-            raise InputError(f"{places['graph-tools']}: the probe needs {', '.join(missing)}.")
-    if server and not server.index and "max-index-seconds" in settings.gates:
-        raise InputError(f"The gate max-index-seconds could never pass: {server.name} has no index command.")
-    if server and (settings.latency or settings.soak):
-        raise InputError(f"{places['server']}: latency and soak measure only CBM. Leave them out.")
+    for set_up in settings.conditions if settings.agent == "probe" else ():
+        if set_up.server != CBM:
+            raise InputError(f"{set_up.places['server']}: the probe knows only CBM's tools. Choose a model.")
+        needed = [*_PROBE_NEEDS, "get_architecture"] if settings.orientation else _PROBE_NEEDS
+        if missing := [name for name in needed if name not in _cbm_tools(set_up)]:
+            raise InputError(f"{set_up.places['graph-tools']}: the probe needs {', '.join(missing)}.")
+    table = external_server(settings, settings.primary)
+    if table and not table.index and "max-index-seconds" in settings.gates:
+        raise InputError(f"The gate max-index-seconds could never pass: {table.name} has no index command.")
+    if table and (settings.latency or settings.soak):
+        place = settings.primary.places["server"]
+        raise InputError(f"{place}: latency and soak measure only CBM. Leave them out.")
 
 
-def graph_condition(
-    settings: Settings, project: str, offered: Sequence[ToolSpec], baseline: ConditionInfo
-) -> ConditionInfo:
-    server, by_name = settings.server, {tool.name: tool for tool in offered}
-    wanted = server.tools if server else tuple(name for name in GRAPH_TOOLS if name in settings.graph_tools)
-    missing = [name for name in wanted if name not in by_name]
-    if server and (missing or not wanted):
+def recorded_controls(set_up: SetUp) -> dict[str, object]:
+    """An external server is set up by its own table, which is recorded with the server."""
+    return controls_in(set_up) if set_up.server == CBM else {}
+
+
+def _cbm_tools(set_up: SetUp) -> tuple[str, ...]:
+    """In one order, however they were listed."""
+    chosen = set(set_up.graph_tools or GRAPH_TOOLS)
+    return (*(name for name in GRAPH_TOOLS if name in chosen), *sorted(chosen - set(GRAPH_TOOLS)))
+
+
+async def make_condition(settings: Settings, set_up: SetUp, index: Index, baseline: Condition) -> Condition:
+    """It waits for the index, since only then can the server state its project and its tools."""
+    ready = await index.first()
+    table = external_server(settings, set_up)
+    wanted = table.tools if table else _cbm_tools(set_up)
+    offered = {tool.name: tool for tool in await index.server.offered(ready.slot, wanted)}
+    _refuse_missing_tools(set_up, table, wanted, list(offered))
+    async with ready.pool.connection() as connection:
+        server = index.server.info(ready.preflight.project, connection.version)
+    files: Sequence[ToolSpec] = baseline.tools if set_up.graph_file_tools else ()
+    if twice := [tool.name for tool in files if tool.name in wanted]:
+        raise InputError(f"{set_up.places['graph-file-tools']}: the server has its own {some(twice)}.")
+    own = table.instructions if table else set_up.graph_instructions
+    return Condition(
+        name=set_up.name,
+        server=server,
+        tools=(*(offered[name] for name in wanted), *files),
+        file_tools=tuple(tool.name for tool in files),
+        instructions=_own_instructions(own, server) if own else _usual_instructions(server, wanted, files),
+        own_instructions=bool(own),
+        controls=recorded_controls(set_up),
+    )
+
+
+def _refuse_missing_tools(
+    set_up: SetUp, table: ServerTable | None, wanted: Sequence[str], offered: Sequence[str]
+) -> None:
+    missing = [name for name in wanted if name not in offered]
+    if table and (missing or not wanted):
         # Many servers can also edit files or run commands, so none of their tools is given unasked.
         fault = f"has no tool {some(missing)}" if missing else "needs `tools`, the read-only ones to offer"
-        raise InputError(f"{server.place}: the server {server.name} {fault}. It has: {', '.join(by_name)}.")
+        raise InputError(f"{table.place}: the server {table.name} {fault}. It has: {', '.join(offered)}.")
+    if missing and set_up.graph_tools:
+        raise InputError(
+            f"{set_up.places['graph-tools']}: this CBM has no read-only tool {some(missing)}. "
+            f"It has: {', '.join(offered)}."
+        )
     if missing:
         raise PreflightFailure(f"CBM does not offer {', '.join(missing)}")
-    files = baseline.tools if settings.graph_file_tools else ()
-    if twice := [tool.name for tool in files if tool.name in wanted]:
-        raise InputError(f"{settings.places['graph-file-tools']}: the server has its own {some(twice)}.")
-    usual = instructions.for_server(wanted) if server else instructions.for_graph(project, wanted)
-    own = _own_instructions(settings)
-    if own and not server and "{project}" not in own:
+
+
+def _own_instructions(text: str, server: ServerInfo) -> str:
+    if server.kind != "external" and "{project}" not in text:
         # Without the name, every call would fail.
-        own = f"{instructions.naming(project)} {own}"
-    text = (
-        own.replace("{project}", project) if own else usual + instructions.with_files(baseline) * bool(files)
-    )
-    return ConditionInfo(text, (*(by_name[name] for name in wanted), *files), tuple(t.name for t in files))
+        text = f"{instructions.naming(server.project)} {text}"
+    return text.replace("{project}", server.project)
 
 
-def _own_instructions(settings: Settings) -> str | None:
-    return settings.server.instructions if settings.server else settings.graph_instructions
-
-
-def departures(settings: Settings) -> Iterator[str]:
-    if server := settings.server:
-        yield f"The graph was the MCP server {server.name}, not CBM, with {', '.join(server.tools)}."
-        checked = "only its `check` call" if server.check else "no query"
-        yield f"The server had no fresh index before each session, and {checked} confirmed its graph."
-    elif left_out := [name for name in GRAPH_TOOLS if name not in settings.graph_tools]:
-        yield f"The graph condition lacked {', '.join(left_out)}."
-    if settings.graph_file_tools:
-        yield "The graph condition also had the baseline's file tools."
-    if _own_instructions(settings):
-        yield "The graph condition had instructions of your own, which the manifest holds."
+def _usual_instructions(server: ServerInfo, tools: Sequence[str], files: Sequence[ToolSpec]) -> str:
+    if server.kind == "external":
+        text = instructions.for_server(tools)
+    else:
+        text = instructions.for_graph(server.project, tools)
+    return text + instructions.with_files(files) if files else text

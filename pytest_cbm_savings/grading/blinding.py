@@ -47,18 +47,20 @@ class Blinder:
         self._more = re.compile(rf"(?<![\w-])(?:mcp_+)?(?:cbm_+)?(?P<name>{names})(?![\w-])", re.IGNORECASE)
         self._source = source
         self._finder = ReferenceFinder(source, project)
-        root = r"(?:(?:file://)?(?:/[\w.-]{1,40}){0,12}/cbm-\d{12}/|(?:\.\./){1,9}|\b)[gb]\d\d/"
+        root = r"(?:(?:file://)?(?:/[\w.-]{1,40}){0,12}/cbm-\d{12}/|(?:\.\./){1,9}|\b)[a-z]\d\d/"
         self._worktree = re.compile(rf"{root}{re.escape(repository)}(?![\w-])(/?)")
         self._qualified = re.compile(rf"(?<![\w./-]){re.escape(project)}((?:\.#?[\w$@+-]+){{1,60}})")
 
     @classmethod
     def of(cls, manifest: Manifest, source: Source) -> Self:
-        more = (
-            *manifest.graph_tools,
-            *filter(None, [manifest.cbm.server]),
-            *manifest.cbm.server_set_up.get("command", [])[:1],
+        servers = [condition.server for condition in manifest.conditions if condition.server]
+        more = list(manifest.graph_tools)
+        for server in servers:
+            more += [*filter(None, [server.name]), *server.set_up.get("command", [])[:1]]
+        project = next(
+            (server.project for server in servers if server.kind != "external"), servers[0].project
         )
-        return cls(source, manifest.repository.name, manifest.cbm.project, more)
+        return cls(source, manifest.repository.name, project, more)
 
     def blind(self, question: Question, answer: str) -> str:
         """The block is written afresh and sorted, since its form and its order come from the tools."""

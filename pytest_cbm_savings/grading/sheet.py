@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from ..errors import InputError
-from ..records import CONDITIONS, Condition, Grade, Pair, Run
+from ..records import Grade, Manifest, Run, Trial
 from ..spec.numbers import read_grade
 from ..spec.tables import Layout, read_rows
 from ..spec.text import tidy_key
@@ -20,18 +20,16 @@ _HEADER = ("item", "verdict", "notes", "question", "reference", "answer")
 _LAYOUT = Layout(required=("item", "verdict"), known=_HEADER)
 
 
-def _items(run: Run) -> dict[str, tuple[Pair, Condition]]:
-    """Each answer under a name that hides its pair and condition. Their order is the shuffle."""
-
-    def name(pair: Pair, condition: Condition) -> str:
-        seed = ascii([run.manifest.created, pair.run_id, condition, pair.sessions[condition].answer])
-        # The letter keeps a spreadsheet from reading it as a number.
-        return "x" + hashlib.sha256(seed.encode()).hexdigest()[:12]
-
-    answered = (
-        (p, c) for p in run.pairs if p.counted for c in CONDITIONS if p.sessions[c].outcome == "answered"
-    )
-    return dict(sorted((name(*entry), entry) for entry in answered))
+def _items(run: Run[Manifest]) -> dict[str, tuple[Trial, str]]:
+    """Each answer's trial and condition, under a name that hides both. Their order is the shuffle."""
+    items = {}
+    for trial in run.trials:
+        for condition in trial.counted:
+            if (session := trial.sessions[condition]).outcome == "answered":
+                seed = ascii([run.plan.created, trial.run_id, condition, session.answer])
+                # The letter keeps a spreadsheet from reading it as a number.
+                items["x" + hashlib.sha256(seed.encode()).hexdigest()[:12]] = trial, condition
+    return dict(sorted(items.items()))
 
 
 def _cells(text: str) -> Iterator[str]:
@@ -41,15 +39,15 @@ def _cells(text: str) -> Iterator[str]:
         yield f"'{part}" if part.lstrip().startswith(("=", "+", "-", "@")) else part
 
 
-def sheet_text(run: Run, blinder: Blinder) -> str:
-    questions = {question.id: question for question in run.manifest.questions}
+def sheet_text(run: Run[Manifest], blinder: Blinder) -> str:
+    questions = {question.id: question for question in run.plan.questions}
     rows = []
-    for item, (pair, condition) in _items(run).items():
-        question = questions[pair.question_id]
+    for item, (trial, condition) in _items(run).items():
+        question = questions[trial.question_id]
         texts = (
             question.question,
             reference_of(question),
-            blinder.blind(question, pair.sessions[condition].answer),
+            blinder.blind(question, trial.sessions[condition].answer),
         )
         # What one cell cannot hold goes on in the rows below, which have no item.
         for number, cells in enumerate(zip_longest(*map(_cells, texts), fillvalue="")):
@@ -62,11 +60,11 @@ def sheet_text(run: Run, blinder: Blinder) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def read_sheet(text: str, shown: str, run: Run) -> dict[str, dict[Condition, Grade]]:
+def read_sheet(text: str, shown: str, run: Run[Manifest]) -> dict[str, dict[str, Grade]]:
     """The grades by run id. A blank verdict leaves its answer out."""
     items, problems = _items(run), []
     lines: dict[str, int] = {}
-    grades: dict[str, dict[Condition, Grade]] = {}
+    grades: dict[str, dict[str, Grade]] = {}
     for line, cells in read_rows(text, shown, _LAYOUT):
         if not (verdict := cells.get("verdict")):
             continue
@@ -78,9 +76,9 @@ def read_sheet(text: str, shown: str, run: Run) -> dict[str, dict[Condition, Gra
         elif lines.setdefault(item, line) != line:
             problems.append(f"{where}: {item} is already graded on line {lines[item]}")
         else:
-            pair, condition = items[item]
+            trial, condition = items[item]
             try:
-                grades.setdefault(pair.run_id, {})[condition] = _grade(
+                grades.setdefault(trial.run_id, {})[condition] = _grade(
                     verdict, cells.get("notes", "on the sheet")
                 )
             except ValueError as error:

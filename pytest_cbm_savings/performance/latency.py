@@ -8,8 +8,8 @@ from ..errors import DeadServer
 from ..records import Phase, Query
 from ..store import performance as store
 from ..store.files import write_record
-from .timed_server import Job, Rig
 from .steps import finished, prepared
+from .timed_server import Job, TimedServer
 
 _REPEATS = 3
 
@@ -17,37 +17,37 @@ _REPEATS = 3
 async def measure_latency(job: Job, rounds: Sequence[Phase]) -> None:
     folder = job.directory / "latency"
     with finished(folder):
-        async with Rig.open(job, job.frozen.apart("l"), folder, job.directory) as rig:
-            workload, edited = await prepared(rig)
+        async with TimedServer.open(job, job.frozen.apart("l"), folder, job.directory) as timed:
+            workload, edited = await prepared(timed)
             for _ in range(_REPEATS):
-                await rig.index("repeat")
-            await rig.restart()
+                await timed.index("repeat")
+            await timed.restart()
             try:
-                await _queries(rig, workload, rounds)
+                await _queries(timed, workload, rounds)
             finally:
-                rig.keep_evidence()
-            await rig.require_clean()
+                timed.keep_evidence()
+            await timed.require_clean()
             job.say("Indexing after an edit, and from an artifact")
-            rig.edit(edited)
-            await rig.index("after one edit")
+            timed.edit(edited)
+            await timed.index("after one edit")
             if not job.binary.stand_in:
-                await rig.index("artifact export", persistence=True)
-                await rig.restart(forget=True)
-                await rig.index("exported artifact")
+                await timed.index("artifact export", persistence=True)
+                await timed.restart(forget=True)
+                await timed.index("exported artifact")
         if ARTIFACT in job.frozen.repository.tree:
-            async with Rig.open(
+            async with TimedServer.open(
                 job, job.frozen.apart("a", restore=".codebase-memory/"), folder, job.directory
-            ) as rig:
-                await rig.index("committed artifact")
+            ) as timed:
+                await timed.index("committed artifact")
 
 
-async def _queries(rig: Rig, workload: Sequence[Query], rounds: Sequence[Phase]) -> None:
-    write_record(rig.folder / "before.json", await rig.counters() or {})
+async def _queries(timed: TimedServer, workload: Sequence[Query], rounds: Sequence[Phase]) -> None:
+    write_record(timed.folder / "before.json", await timed.counters() or {})
     for number, phase in enumerate(rounds, 1):
-        rig.job.say(f"Round {number} of {len(rounds)} ({phase}): {len(workload):,} queries")
+        timed.job.say(f"Round {number} of {len(rounds)} ({phase}): {len(workload):,} queries")
         for position, query in enumerate(workload, 1):
-            call = await rig.query(query)
-            store.add_record(rig.folder / "calls.jsonl", replace(call, phase=phase))
+            call = await timed.query(query)
+            store.add_record(timed.folder / "calls.jsonl", replace(call, phase=phase))
             if call.lost:
                 raise DeadServer(f"query {position} of round {number} was lost. {call.error}")
-    write_record(rig.folder / "after.json", await rig.counters() or {})
+    write_record(timed.folder / "after.json", await timed.counters() or {})

@@ -9,14 +9,15 @@ from ..conditions.servers.cbm.server import tuning
 from ..errors import InputError
 from ..machine import this_machine
 from ..records import PERFORMANCE_FORMAT, PerformanceSetup, Phase, Symbol, now
-from ..spec.settings import PERFORMANCE_GATES, Settings
+from ..settings import Settings
+from ..spec.gates import GATES
 from ..store.directory import FORMAT_VERSION
 from ..store.performance import write_setup
 from ..worktrees.frozen import FrozenWorktrees
 from .latency import measure_latency
-from .timed_server import Job
 from .script import run_script, script_in
 from .soak import soak
+from .timed_server import Job
 from .workload import read_workload
 
 
@@ -43,8 +44,8 @@ class Measurement:
             machine=this_machine(),
             cbm_version=binary.version,
             stand_in=binary.stand_in,
-            mode=settings.mode,
-            cbm_environment=tuning(settings),
+            mode=settings.primary.mode,
+            cbm_environment=tuning(settings.primary),
             withheld=frozen.withheld,
             workload=f"that of {Path(settings.workload).name}"
             if settings.workload
@@ -52,7 +53,9 @@ class Measurement:
             rounds=("cold", *warm_ups, *warm) if settings.latency else (),
             soak=("soak-legs.sh" if by_script else "plugin") if settings.soak else None,
             soak_minutes=settings.soak or None,
-            gates={name: value for name, value in settings.gates.items() if name in PERFORMANCE_GATES},
+            gates={
+                name: value for name, value in settings.gates.items() if GATES[name].subject == "performance"
+            },
         )
 
     async def run(self, directory: Path, say: Callable[[str], None]) -> None:

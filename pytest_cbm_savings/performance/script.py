@@ -5,14 +5,15 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from ..conditions.servers.cbm.binary import child_environment, run_command
+from ..conditions.servers.cbm.binary import run_command
 from ..conditions.servers.cbm.processes import end_processes
 from ..conditions.servers.cbm.server import PrivateServer, tuning
+from ..conditions.servers.environment import child_environment
 from ..errors import DeadServer, InputError
 from ..records import LEGS
-from ..spec.settings import Settings
-from .timed_server import Job
+from ..settings import Settings
 from .steps import finished
+from .timed_server import Job
 
 # A leg takes some two minutes more than it is asked to.
 _SPARE_MINUTES = 15
@@ -42,7 +43,7 @@ async def run_script(job: Job, minutes: int) -> None:
     folders = [job.directory / name for name in LEGS.values()]
     with finished(*folders):
         server = PrivateServer(
-            job.binary, home, _script_projects(home), tuning(job.settings), diagnostics=True
+            job.binary, home, _script_projects(home), tuning(job.settings.primary), diagnostics=True
         )
         await asyncio.to_thread(server.set_up)
         for folder in folders:

@@ -7,8 +7,8 @@ from itertools import cycle
 from ..errors import DeadServer
 from ..records import LEGS, Query, Sample
 from ..store import performance as store
-from .timed_server import Job, Rig
-from .steps import Outcome, finished, prepared
+from .steps import StepResult, finished, prepared
+from .timed_server import Job, TimedServer
 
 _MOST_LOST_IN_A_ROW = 3
 _QUERIES_BETWEEN_EDITS = 60
@@ -19,31 +19,31 @@ async def soak(job: Job, minutes: float) -> None:
     folders = {name: job.directory / LEGS[name] for name in ("query-leak", "mixed")}
     first = folders["query-leak"]
     with finished(*folders.values()):
-        async with Rig.open(job, job.frozen.apart("s"), first, first) as rig:
-            workload, edited = await prepared(rig)
+        async with TimedServer.open(job, job.frozen.apart("s"), first, first) as timed:
+            workload, edited = await prepared(timed)
             for name, folder in folders.items():
-                rig.folder = rig.calls_to = folder
+                timed.folder = timed.calls_to = folder
                 with finished(folder) as outcome:
-                    await rig.restart()
-                    await _Leg(rig, name, 60 * minutes, outcome).run(
+                    await timed.restart()
+                    await _Leg(timed, name, 60 * minutes, outcome).run(
                         workload, edited if name == "mixed" else None
                     )
 
 
 class _Leg:
-    def __init__(self, rig: Rig, name: str, seconds: float, outcome: Outcome) -> None:
-        self._rig = rig
+    def __init__(self, timed: TimedServer, name: str, seconds: float, outcome: StepResult) -> None:
+        self._timed = timed
         self._name = name
         self._seconds = seconds
         self._outcome = outcome
         self._started = self._sampled = self._reported = time.monotonic()
-        self._daemons = rig.daemons_started
+        self._daemons = timed.daemons_started
         self._reconnections = self._lost_in_a_row = self._calls = 0
         self._erring: set[str] = set()
 
     async def run(self, workload: Sequence[Query], edited: str | None) -> None:
-        rig, outcome = self._rig, self._outcome
-        rig.job.say(f"Soak, {self._name} leg: {self._seconds:g} s")
+        timed, outcome = self._timed, self._outcome
+        timed.job.say(f"Soak, {self._name} leg: {self._seconds:g} s")
         try:
             self._sample()
             for number, query in enumerate(cycle(workload)):
@@ -52,34 +52,34 @@ class _Leg:
                 await self._step(query, edited if number % _QUERIES_BETWEEN_EDITS == 0 else None)
                 if time.monotonic() - self._sampled >= min(self._seconds / 50, 5):
                     self._sample()
-            await rig.counters()
+            await timed.counters()
             self._sample()
         finally:
-            rig.keep_evidence()
+            timed.keep_evidence()
             # Without a daemon, each connection is a server of its own.
-            outcome.restarts = rig.daemons_started - self._daemons if self._daemons else self._reconnections
+            outcome.restarts = timed.daemons_started - self._daemons if self._daemons else self._reconnections
         if outcome.restarts and not outcome.failure:
             outcome.failure = "the daemon restarted"
         if not edited:
-            await rig.require_clean()
+            await timed.require_clean()
 
     async def _step(self, query: Query, edited: str | None) -> None:
         """A lost call fails the leg, but the leg goes on, to show whether CBM recovers."""
         self._calls += 1
         try:
             if edited:
-                self._rig.edit(edited)
-                await self._rig.index("after one edit")
-            call = await self._rig.query(query)
+                self._timed.edit(edited)
+                await self._timed.index("after one edit")
+            call = await self._timed.query(query)
             if call.error and call.tool not in self._erring:
                 self._erring.add(call.tool)
-                store.add_record(self._rig.folder / "first-errors.jsonl", call)
-                self._rig.job.say(f"First error of {call.tool}: {call.error}")
+                store.add_record(self._timed.folder / "first-errors.jsonl", call)
+                self._timed.job.say(f"First error of {call.tool}: {call.error}")
             if call.lost:
                 raise DeadServer(call.error)
             self._lost_in_a_row = 0
         except DeadServer as error:
-            self._rig.job.say(f"Soak, {self._name} leg: {error}")
+            self._timed.job.say(f"Soak, {self._name} leg: {error}")
             self._outcome.failure = (
                 self._outcome.failure or f"a call was lost at query {self._calls:,}: {error}"
             )
@@ -87,30 +87,30 @@ class _Leg:
             if self._lost_in_a_row == _MOST_LOST_IN_A_ROW:
                 raise DeadServer(f"{_MOST_LOST_IN_A_ROW} calls in a row were lost. {error}") from error
             self._reconnections += 1
-            self._rig.diagnostics.keep(self._rig.folder, f"before-restart-{self._reconnections}-")
+            self._timed.diagnostics.keep(self._timed.folder, f"before-restart-{self._reconnections}-")
             # The fall in uptime between these two marks the restart.
             self._sample()
-            await self._rig.restart()
+            await self._timed.restart()
             self._sample()
 
     def _sample(self) -> None:
         """Taken between calls, so that it delays none and sees no index worker."""
-        rig, now = self._rig, time.monotonic()
-        load, own, elapsed = rig.processes.load(), rig.diagnostics.latest() or {}, now - self._started
+        timed, now = self._timed, time.monotonic()
+        load, own, elapsed = timed.processes.load(), timed.diagnostics.latest() or {}, now - self._started
         rss, descriptors = load or (None, None)
         counters = (own.get(key) for key in ("heap_committed_bytes", "query_count", "query_max_us"))
         # CBM's count of committed bytes can fall below 0, and then wraps around.
         heap, count, longest = (n if type(n) is int and n < 2**63 else None for n in counters)
         store.add_sample(
-            rig.folder,
+            timed.folder,
             Sample(
-                round(time.time(), 3), round(now - rig.up_since, 3), rss, heap, descriptors, count, longest
+                round(time.time(), 3), round(now - timed.up_since, 3), rss, heap, descriptors, count, longest
             ),
         )
         self._sampled = now
         if now - self._reported >= min(self._seconds / 4, 15):
             self._reported = now
             done = f"{min(elapsed, self._seconds):.0f} of {self._seconds:g} s"
-            rig.job.say(
+            timed.job.say(
                 f"Soak, {self._name} leg: {done}, {self._calls:,} queries, {(rss or 0) / 2**20:.1f} MiB"
             )

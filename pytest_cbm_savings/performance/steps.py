@@ -12,21 +12,21 @@ from ..records import Finish, Query, Symbol
 from ..redaction import Redactor
 from ..store import performance as store
 from ..store.files import write_record
-from .timed_server import Rig
 from .symbols import called_functions
+from .timed_server import TimedServer
 from .workload import FILE, default_workload
 
 
 @dataclass
-class Outcome:
+class StepResult:
     failure: str | None = None
     restarts: int | None = None
 
 
 @contextmanager
-def finished(*folders: Path) -> Iterator[Outcome]:
+def finished(*folders: Path) -> Iterator[StepResult]:
     """A failure of CBM is a result. It goes to each of the folders that has none yet."""
-    outcome = Outcome()
+    outcome = StepResult()
     for folder in folders:
         folder.mkdir(exist_ok=True)
     try:
@@ -42,14 +42,14 @@ def finished(*folders: Path) -> Iterator[Outcome]:
                 write_record(folder / "finish.json", Finish(**vars(outcome)))
 
 
-async def prepared(rig: Rig) -> tuple[Sequence[Query], str]:
+async def prepared(timed: TimedServer) -> tuple[Sequence[Query], str]:
     """Indexes cold and proves the graph. Gives the workload, and a file that the graph has, to edit."""
-    job = rig.job
+    job = timed.job
     job.say("Indexing from source")
-    await rig.index("cold")
-    symbols = await _proven_symbols(rig)
+    await timed.index("cold")
+    symbols = await _proven_symbols(timed)
     workload = job.workload or default_workload(symbols)
-    if job.workload and (unknown := await rig.unknown_arguments(workload)):
+    if job.workload and (unknown := await timed.unknown_arguments(workload)):
         # A search without its pattern matches everything, so another query is timed than was meant.
         job.say(f"Warning: CBM does not list these arguments, and may ignore them: {', '.join(unknown)}")
     if not (path := job.directory / FILE).exists():
@@ -58,12 +58,12 @@ async def prepared(rig: Rig) -> tuple[Sequence[Query], str]:
     return workload, symbols[0]["file"]
 
 
-async def _proven_symbols(rig: Rig) -> list[Row]:
+async def _proven_symbols(timed: TimedServer) -> list[Row]:
     """Those that the user named, or else functions with callers. Others only make up too small a number."""
-    job = rig.job
+    job = timed.job
     if job.settings.symbols or job.workload:
-        return await rig.preflight(job.symbols)
+        return await timed.preflight(job.symbols)
     called = called_functions(job.frozen.source, job.binary.stand_in)
-    rows = await rig.preflight(list(dict.fromkeys([*called, *job.symbols])))
+    rows = await timed.preflight(list(dict.fromkeys([*called, *job.symbols])))
     with_callers = sum(Symbol(row["name"], row["file"]) in called for row in rows)
     return rows[: max(with_callers, SYMBOLS_WANTED)]

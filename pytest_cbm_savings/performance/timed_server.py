@@ -12,7 +12,6 @@ from typing import Any
 
 from ..conditions.servers.cbm import payloads
 from ..conditions.servers.cbm.binary import Binary
-from ..conditions.servers.connection import Connection
 from ..conditions.servers.cbm.diagnostics import Diagnostics, Snapshot
 from ..conditions.servers.cbm.index_log import ARTIFACT, classify, logged_peak_bytes, retained_log
 from ..conditions.servers.cbm.logs import DaemonLog, Record, named
@@ -20,12 +19,13 @@ from ..conditions.servers.cbm.preflight import Preflight, Subject
 from ..conditions.servers.cbm.processes import Processes, end_processes
 from ..conditions.servers.cbm.server import PrivateServer, tuning
 from ..conditions.servers.cbm.symbols import MAX_CANDIDATES
+from ..conditions.servers.connection import Connection
 from ..errors import DeadServer, InfrastructureError, IsolationBreach, PreflightFailure
 from ..records import IndexRun, Query, Symbol, TimedCall
-from ..spec.settings import Settings
+from ..settings import Settings
 from ..store import performance as store
 from ..store.files import write_record, write_text
-from ..worktrees.frozen import FrozenWorktrees, Slot
+from ..worktrees.frozen import GRAPH_ROLE, FrozenWorktrees, Slot
 
 _SAMPLING = 0.02
 _PROGRESS = 30
@@ -46,7 +46,7 @@ class Job:
     say: Callable[[str], None]
 
 
-class Rig:
+class TimedServer:
     """Its calls go to `latency.csv` in `calls_to`, and its other records to `folder`."""
 
     def __init__(self, job: Job, frozen: FrozenWorktrees, slot: Slot, folder: Path, calls_to: Path) -> None:
@@ -62,7 +62,9 @@ class Rig:
         self.up_since = 0.0
         self._frozen = frozen
         self._slot = slot
-        self._server = PrivateServer(job.binary, slot.home, slot.path, tuning(job.settings), diagnostics=True)
+        self._server = PrivateServer(
+            job.binary, slot.home, slot.path, tuning(job.settings.primary), diagnostics=True
+        )
         self._log = DaemonLog(self._server.cache)
         self._connection: Connection | None = None
 
@@ -70,15 +72,15 @@ class Rig:
     @asynccontextmanager
     async def open(
         cls, job: Job, frozen: FrozenWorktrees, folder: Path, calls_to: Path
-    ) -> AsyncIterator["Rig"]:
-        rig = cls(job, frozen, await frozen.checked("graph"), folder, calls_to)
-        await asyncio.to_thread(rig._server.set_up)
+    ) -> AsyncIterator["TimedServer"]:
+        timed = cls(job, frozen, await frozen.checked(GRAPH_ROLE), folder, calls_to)
+        await asyncio.to_thread(timed._server.set_up)
         try:
-            await rig.restart()
-            yield rig
+            await timed.restart()
+            yield timed
         finally:
-            rig._keep_log()
-            await rig.stop()
+            timed._keep_log()
+            await timed.stop()
 
     def _news(self) -> list[Record]:
         news = self._log.news()
@@ -159,7 +161,7 @@ class Rig:
     async def index(self, step: str, **more: object) -> IndexRun:
         """It raises if the run fails, once that is on record."""
         settings, root = self.job.settings, self._slot.path
-        arguments = {"repo_path": str(root), "mode": settings.mode, "name": self.project, **more}
+        arguments = {"repo_path": str(root), "mode": settings.primary.mode, "name": self.project, **more}
         present = (root / ARTIFACT).exists()
         with self._peak_memory() as peaks:
             call, text, news = await self._timed("index_repository", arguments, settings.index_timeout)
@@ -219,7 +221,7 @@ class Rig:
     async def preflight(self, symbols: Sequence[Symbol]) -> list[payloads.Row]:
         """Gives those of the symbols that the graph has."""
         assert self._connection
-        subject = Subject.of(self.job.settings, self._frozen, self._slot)
+        subject = Subject.of(self.job.settings, self.job.settings.primary, self._frozen, self._slot)
         preflight = Preflight(subject, self._server.cache, wanted=MAX_CANDIDATES)
         try:
             await preflight.run(self._connection, symbols, candidates=not self.job.settings.symbols)

@@ -74,13 +74,17 @@ def _of_run(path: Path, project: str) -> Iterator[Query]:
         yield from (Query(q.tool, _renamed(q.arguments, old, project)) for q in _of_file(path / FILE))
         return
     run = directory.read()
-    for pair in run.pairs:
-        for event in read_lines(directory.transcript_path(pair.run_id, "graph"), _Event):
+    primary = run.plan.conditions[0]
+    assert primary.server
+    for pair in run.primary_pairs:
+        if "graph" not in pair.sessions:
+            continue
+        for event in read_lines(directory.transcript_path(pair.run_id, primary.name), _Event):
             called = event.event == "tool_call" and not event.refused and isinstance(event.arguments, dict)
             if tool := next(
                 (name for name in GRAPH_TOOLS if called and str(event.name).endswith(name)), None
             ):
-                yield Query(tool, _renamed(event.arguments, run.manifest.cbm.project, project))
+                yield Query(tool, _renamed(event.arguments, primary.server.project, project))
 
 
 def _renamed(arguments: dict[str, Any], old: str, new: str) -> dict[str, Any]:

@@ -4,18 +4,14 @@ Every run loads it, and each further module would add a tenth to that cost, so t
 """
 
 import os
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from .. import is_question_file
-from ..options import OPTIONS, argparse_keywords, find_pyproject
+from ..names import RUNNER, is_question_file
+from ..options import OPTIONS, argparse_keywords, find_settings
 
-# The names under which these objects are registered while measuring.
-PLANNER = "cbm-savings-planner"
-RUNNER = "cbm-savings-runner"
 SKIP_REASON = "pass --cbm-sha=REV to measure"
 _measuring = pytest.StashKey[bool]()
 
@@ -43,16 +39,14 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     options = {name: value for name in OPTIONS if (value := config.getoption(f"--cbm-{name}")) is not None}
     starts = dict.fromkeys([_start_of_search(config), config.invocation_params.dir])
-    pyproject = next(filter(None, map(find_pyproject, starts)), None)
-    if options.keys() & {"sha", "gate", "resume"} or pyproject:
-        from .loading import long_lived, plain_imports
+    file = next(filter(None, map(find_settings, starts)), None)
+    if options.keys() & {"sha", "gate", "resume"} or file:
+        from .configuration import settings_for
 
-        config.add_cleanup((loading := ExitStack()).close)
-        loading.enter_context(plain_imports())
-        with long_lived():
-            from .configuration import activate
+        if settings := settings_for(config, options, file):
+            from .activation import activate
 
-            config.stash[_measuring] = activate(config, options, pyproject)
+            config.stash[_measuring] = activate(config, settings, options)
 
 
 def _start_of_search(config: pytest.Config) -> Path:
@@ -73,7 +67,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if config.stash.get(_measuring, False):
         return
-    ours = {"cbm_pair", "cbm_question", "cbm_project", "cbm_worktrees"}
+    ours = {"cbm_pair", "cbm_pairs", "cbm_question", "cbm_project", "cbm_worktrees"}
     for item in items:
         if not ours.isdisjoint(getattr(item, "fixturenames", ())) or item.get_closest_marker("cbm_question"):
             item.add_marker(pytest.mark.skip(reason=SKIP_REASON), append=False)
@@ -102,6 +96,12 @@ def cbm_question(request: pytest.FixtureRequest) -> Any:
 
 
 @pytest.fixture
-def cbm_pair(request: pytest.FixtureRequest, cbm_question: object) -> Any:
-    """The measured and graded `Pair`: `.graph` and `.baseline` have `.answer`, `.score` and `.usage`."""
-    return _runner(request).pair(request.node)
+def cbm_pairs(request: pytest.FixtureRequest, cbm_question: object) -> Any:
+    """Each condition's measured and graded `Pair`, by the condition's name, the primary one first."""
+    return _runner(request).pairs(request.node)
+
+
+@pytest.fixture
+def cbm_pair(cbm_pairs: dict[str, Any]) -> Any:
+    """The primary condition's `Pair`: `.graph` and `.baseline` have `.answer`, `.score` and `.usage`."""
+    return next(iter(cbm_pairs.values()))

@@ -1,24 +1,20 @@
-"""Gives this process its part: the controller prepares and concludes the run, and runners run its pairs."""
+"""Gives this process its part: the controller prepares and concludes the run, and runners run its trials."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pytest
 
+from ..names import PLANNER, RUNNER
 from ..run.destination import check_destination
-from ..run.open_files import reserve_open_files
+from ..run.environment import open_environment
 from ..run.preparation import prepare
 from ..run.scheduler import Scheduler
-from ..run.scratch import scratch_directory
-from ..posix import termination_as_interrupt
-from ..spec.settings import Settings
-from ..worktrees.environment import no_git_redirections
-from ..worktrees.origin import open_origin
-from . import PLANNER, RUNNER
+from ..settings import Settings
+from .configuration import usage_errors
 from .controller import Controller
 from .forking import refuse_forking
 from .invocation import invocation_of
@@ -29,40 +25,47 @@ from .xdist.workers import Dispatcher, Worker
 _ONLY_LOOKING = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
-def take_role(config: pytest.Config, settings: Settings, options: Mapping[str, Any]) -> bool:
-    register = config.pluginmanager.register
+def activate(config: pytest.Config, settings: Settings, options: Mapping[str, Any]) -> bool:
+    """Whether questions will be measured."""
     planner = Planner(config, settings)
-    register(planner, PLANNER)
+    config.pluginmanager.register(planner, PLANNER)
     if any(config.getoption(name, False) for name in _ONLY_LOOKING):
         # Where no test is set up, none need be marked as skipped.
         return bool(config.getoption("collectonly"))
-
-    refuse_forking(config, planner)
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
-    cleanup.enter_context(termination_as_interrupt())
-    cleanup.enter_context(no_git_redirections())
-    if hasattr(config, "workerinput"):
-        reserve_open_files(Worker.jobs)
-        worker = Worker(config, settings, planner, cleanup)
-        register(worker)
-        register(Runner(config, planner, worker, run_ahead=False), RUNNER)
-        return True
-
-    origin = open_origin(Path(settings.repo), settings.sha)
-    check_destination(settings, origin)
-    scratch = cleanup.enter_context(scratch_directory([origin.root, origin.git_dir]))
-    if distributed := config.pluginmanager.has_plugin("dsession"):
-        # Each worker runs one pair at a time.
-        settings = replace(settings, jobs=len(config.getoption("tx")))
-    reserve_open_files(settings.jobs, "--numprocesses" if distributed else "--cbm-jobs")
-    scheduler = Scheduler(settings.jobs)
-    cleanup.callback(scheduler.close)
-    ready = partial(prepare, settings, origin, scratch, invocation_of(config, options, origin))
-    controller = Controller(config, settings, planner, scheduler, ready)
-    register(controller)
-    if distributed:
-        register(Dispatcher(config, controller, scratch, origin.info.sha))
-    else:
-        register(Runner(config, planner, controller, run_ahead=True), RUNNER)
+    with usage_errors():
+        refuse_forking(config, planner)
+        if hasattr(config, "workerinput"):
+            worker = Worker(config, settings, planner, cleanup)
+            config.pluginmanager.register(worker)
+            config.pluginmanager.register(Runner(config, planner, worker, run_ahead=False), RUNNER)
+        else:
+            _register_controller(config, settings, options, planner, cleanup)
     return True
+
+
+def _register_controller(
+    config: pytest.Config,
+    settings: Settings,
+    options: Mapping[str, Any],
+    planner: Planner,
+    cleanup: ExitStack,
+) -> None:
+    if distributed := config.pluginmanager.has_plugin("dsession"):
+        # Each worker runs one session at a time.
+        settings = replace(settings, jobs=len(config.getoption("tx")))
+    environment = cleanup.enter_context(open_environment(settings))
+    check_destination(settings, environment.origin)
+    holding_the_directory = cleanup.enter_context(ExitStack())
+    scheduler = Scheduler(environment)
+    cleanup.callback(scheduler.close)
+    invocation = invocation_of(config, options, environment.origin)
+    controller = Controller(
+        config, settings, planner, scheduler, partial(prepare, environment, invocation, holding_the_directory)
+    )
+    config.pluginmanager.register(controller)
+    if distributed:
+        config.pluginmanager.register(Dispatcher(config, controller, environment))
+    else:
+        config.pluginmanager.register(Runner(config, planner, controller, run_ahead=True), RUNNER)

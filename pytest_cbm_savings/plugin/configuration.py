@@ -1,4 +1,4 @@
-"""Reads the settings and, if a commit is to be measured, registers the plugin objects that do it."""
+"""Reads the settings of a pytest run, if a commit is to be measured."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from ..errors import InfrastructureError, InputError
+from ..settings import Settings
 
 
 @contextmanager
@@ -30,13 +31,13 @@ def _commit_of(run: Path) -> str:
     return directory.read_manifest().repository.sha
 
 
-def activate(config: pytest.Config, options: dict[str, Any], pyproject: Path | None) -> bool:
-    """Whether questions will be measured."""
+def settings_for(config: pytest.Config, options: dict[str, Any], path: Path | None) -> Settings | None:
+    """`path` is the settings file. There are none if nothing is to be measured."""
     from ..spec.settings_file import SettingsFile
 
     cwd = config.invocation_params.dir
     with usage_errors():
-        file = SettingsFile(pyproject, cwd) if pyproject else None
+        file = SettingsFile(path, cwd) if path else None
         if "resume" in options and "sha" not in options:
             # An xdist worker may not have the directory.
             given = getattr(config, "workerinput", {}).get("cbm_sha")
@@ -45,11 +46,10 @@ def activate(config: pytest.Config, options: dict[str, Any], pyproject: Path | N
         if sha is None:
             if "gate" in options:
                 raise InputError("--cbm-gate needs --cbm-sha=REV. Without it nothing is measured.")
-            return False
+            return None
         if isinstance(sha, str) and not sha.strip():
             raise InputError("--cbm-sha is empty. Name a commit, such as --cbm-sha=HEAD.")
 
         from ..spec.settings import load_settings
-        from .activation import take_role
 
-        return take_role(config, load_settings(file, options, cwd), options)
+        return load_settings(file, options, cwd)

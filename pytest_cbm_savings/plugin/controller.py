@@ -4,20 +4,15 @@ import json
 import os
 import time
 from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator
-from contextlib import AsyncExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pytest
 
 from ..analysis.summary import Summary, summarise
 from ..errors import InputError, describe
-from ..run.active import Bench, Client
-from ..run.totals import Progress
-from ..run.collected import Plan
-from ..run.scheduler import Scheduler
-from ..records import Ending, Pair, PairKey, Run
+from ..records import Ending, Manifest, Run, Stop, Trial, TrialKey
 from ..redaction import Redactor
 from ..report import markdown, terminal
 from ..report.advice import what_next
@@ -25,21 +20,25 @@ from ..report.outputs import write_outputs
 from ..report.parts import section
 from ..report.progress import opening_lines, progress_line
 from ..report.view import view_of
-from ..spec.settings import Settings
+from ..run.active import ActiveRun, RunSessionHook
+from ..run.collected import Collected
+from ..run.scheduler import Scheduler
+from ..run.totals import Progress
+from ..settings import Settings
 from ..store.files import to_json
 from ..store.gradings import Gradings
 from ..store.usage import usage_rows
 from .configuration import usage_errors
 from .gate_reports import report_gates
-from .loading import long_lived
+from .invocation import resuming
 from .planner import Planner
 
 # Seconds before the first line of progress, and between later ones.
 _FIRST_PROGRESS, _BETWEEN_PROGRESS = 2, 15
-Prepare = Callable[[Plan, Client, AsyncExitStack], Coroutine[Any, Any, Bench]]
+Prepare = Callable[[Collected, RunSessionHook], Coroutine[Any, Any, ActiveRun]]
 
 
-def client_hook(config: pytest.Config) -> Client:
+def client_hook(config: pytest.Config) -> RunSessionHook:
     return lambda session: config.hook.pytest_cbm_run_session(session=session)
 
 
@@ -59,44 +58,44 @@ class Controller:
         self._prepare = prepare
         self._started = self._shown_at = 0.0
         self._shown: Progress | None = None
-        self._bench: Bench | None = None
+        self._active: ActiveRun | None = None
         self._summary: Summary | None = None
-        self._cut_short: str | None = None
-        self._skipped: set[PairKey] = set()
+        self._stop: Stop | None = None
+        self._skipped: set[TrialKey] = set()
         self._announced: set[str] = set()
         self._failures: dict[str, str] = {}
 
     @property
-    def bench(self) -> Bench:
-        assert self._bench
-        return self._bench
+    def active(self) -> ActiveRun:
+        assert self._active
+        return self._active
 
     def _say(self, text: str) -> None:
         reporter = self._config.pluginmanager.get_plugin("terminalreporter")
         if reporter:
             # After pytest's dots, which end no line.
             reporter.ensure_newline()
-            reporter.write("\n" * bool(self._config.get_terminal_writer().width_of_current_line))
+            if self._config.get_terminal_writer().width_of_current_line:
+                reporter.write("\n")
             reporter.write(terminal.printable(text) + "\n", flush=True)
 
-    def prepare(self, plan: Plan) -> None:
-        if plan.problems:
-            raise InputError.listing(plan.problems)
-        with long_lived():
-            bench = self.scheduler.open(partial(self._prepare, plan, client_hook(self._config)))
-        for line in opening_lines(bench.manifest):
-            self._say(bench.redactor.text(line))
+    def prepare(self, collected: Collected) -> None:
+        if collected.problems:
+            raise InputError.listing(collected.problems)
+        active = self.scheduler.open(self._prepare(collected, client_hook(self._config)))
+        for line in opening_lines(active.manifest):
+            self._say(active.environment.redactor.text(line))
         # Before any agent session, so that neither slows the other.
-        if bench.measurement:
-            self.scheduler.run(bench.measurement.run(bench.clerk.directory.path, self._say))
-        self._bench = bench
+        if active.measurement:
+            self.scheduler.run(active.measurement.run(active.writer.directory.path, self._say))
+        self._active = active
         self._started = time.monotonic()
         self._shown_at = self._started + _FIRST_PROGRESS - _BETWEEN_PROGRESS
 
     def show_progress(self) -> None:
-        if not self._bench or (now := time.monotonic()) < self._shown_at + _BETWEEN_PROGRESS:
+        if not self._active or (now := time.monotonic()) < self._shown_at + _BETWEEN_PROGRESS:
             return
-        progress = self._bench.clerk.meter.progress
+        progress = self._active.policy.totals.progress
         under_way = 0 < progress.done < progress.planned - progress.earlier or (
             not progress.done and progress.tokens
         )
@@ -110,7 +109,7 @@ class Controller:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if not self._config.pluginmanager.has_plugin("dsession"):
             with usage_errors():
-                self.prepare(self._planner.plan)
+                self.prepare(self._planner.collected)
         at_once = False
         try:
             return (yield)
@@ -118,10 +117,10 @@ class Controller:
             asked_to_stop = session.shouldfail or session.shouldstop or type(error).__name__ == "Interrupted"
             at_once = not asked_to_stop
             interrupted = isinstance(error, KeyboardInterrupt) and at_once
-            self._cut_short = "it was interrupted" if interrupted else "pytest stopped early"
+            self._stop = Stop("it was interrupted" if interrupted else "pytest stopped early")
             raise
         finally:
-            if self._bench:
+            if self._active:
                 self._conclude(session, at_once)
 
     def _conclude(self, session: pytest.Session, at_once: bool) -> None:
@@ -131,18 +130,22 @@ class Controller:
             # After a second Ctrl-C, the pairs that were left to finish must end too.
             self.scheduler.stop(at_once=True)
             run = self._summarise()
-            self._announce(run.pairs)
+            self._announce(run.trials)
             assert self._summary
-            report_gates(session, self._summary, self.bench.clerk.stopped)
+            report_gates(session, self._summary, self.active.policy.stop)
 
-    def _summarise(self) -> Run:
-        clerk, manifest = self.bench.clerk, self.bench.manifest
-        directory = clerk.directory
-        planned = {pair.key for pair in manifest.pairs}
-        ending = Ending(self._cut_short or clerk.stopped)
+    @property
+    def _why_it_stopped(self) -> Stop | None:
+        return self._stop or self.active.policy.stop
+
+    def _summarise(self) -> Run[Manifest]:
+        writer = self.active.writer
+        directory = writer.directory
+        planned = {trial.key for trial in self.active.manifest.trials}
+        ending = Ending(self._why_it_stopped)
         with self._writing():
             directory.release_reserve()
-            ending = replace(ending, skipped=tuple(filter(clerk.skip, sorted(self._skipped & planned))))
+            ending = replace(ending, skipped=tuple(filter(writer.skip, sorted(self._skipped & planned))))
             directory.write_ending(ending)
         run = replace(Gradings(directory).read(), ending=ending)
         self._summary = summarise(run)
@@ -166,15 +169,15 @@ class Controller:
         if skipped:
             self._skipped.add((question_id, replicate))
         elif self._config.hook.pytest_cbm_record_usage.get_hookimpls():
-            attempts = self.bench.clerk.directory.attempts(self.bench.manifest, question_id, replicate)
+            attempts = self.active.writer.attempts((question_id, replicate))
             # The others wait for the end, since a later attempt may take a session over.
-            self._announce(pair for pair in attempts if not pair.excluded)
+            self._announce(trial for trial in attempts if not trial.exclusions)
 
-    def _announce(self, pairs: Iterable[Pair]) -> None:
-        for pair in pairs:
-            if pair.run_id not in self._announced:
-                self._announced.add(pair.run_id)
-                for row in usage_rows(pair, self.bench.manifest.repository.sha):
+    def _announce(self, trials: Iterable[Trial]) -> None:
+        for trial in trials:
+            if trial.run_id not in self._announced:
+                self._announced.add(trial.run_id)
+                for row, pair in usage_rows(trial, self.active.manifest):
                     self._call("pytest_cbm_record_usage", row=row, pair=pair)
 
     def _call(self, hook: str, **arguments: object) -> None:
@@ -189,14 +192,16 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self._summary:
             return
-        if self._cut_short and self._config.pluginmanager.has_plugin("dsession"):
-            self._announce(self._summarise().pairs)
+        if self._stop and self._config.pluginmanager.has_plugin("dsession"):
+            self._announce(self._summarise().trials)
         if page := os.environ.get("GITHUB_STEP_SUMMARY"):
             with self._writing(), open(page, "a", encoding="utf-8", errors="replace") as file:
                 file.write("\n" + markdown.render(view_of(self._summary)))
         if self._config.hook.pytest_cbm_run_finished.get_hookimpls():
             summary = json.loads(to_json(self._summary))
-            self._call("pytest_cbm_run_finished", directory=self.bench.clerk.directory.path, summary=summary)
+            self._call(
+                "pytest_cbm_run_finished", directory=self.active.writer.directory.path, summary=summary
+            )
         # pytest.exit(returncode=0) would otherwise hide failed gates.
         if session.exitstatus == pytest.ExitCode.OK and (session.testsfailed or self._failures):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -204,12 +209,14 @@ class Controller:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if not self._summary:
             return
-        path = self.bench.clerk.directory.path
+        path = self.active.writer.directory.path
         shown = min(str(path), os.path.relpath(path, self._config.invocation_params.dir), key=len)
         terminalreporter.section("CBM savings")
         view = view_of(self._summary)
-        command = self.bench.redactor.record(self.bench.manifest.command)
-        advice = section("What next", what_next(self._summary, command, shown))
+        command = self.active.environment.redactor.record(self.active.manifest.command)
+        advice = section(
+            "What next", what_next(self._summary, self._why_it_stopped, resuming(command, shown), shown)
+        )
         for line in terminal.render(replace(view, sections=[*view.sections, *advice]), shown):
             terminalreporter.line(line)
         for failure in self._failures.values():

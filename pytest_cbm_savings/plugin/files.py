@@ -1,4 +1,4 @@
-"""Question files as pytest collects them: one item for each pair."""
+"""Question files as pytest collects them: one item for each trial."""
 
 import os
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from typing import Any
 import pytest
 
 from ..errors import InputError
+from ..names import PLANNER, RUNNER
 from ..spec.question_files import read_questions
 from ..spec.questions import Declared
-from . import PLANNER, RUNNER
 
 
 class QuestionFile(pytest.File):
@@ -29,12 +29,12 @@ class QuestionFile(pytest.File):
         for declared in questions:
             for replicate in range(1, replicates + 1):
                 # A name with brackets would break --lf.
-                name = declared.question.id + f"-r{replicate}" * (replicates > 1)
+                name = f"{declared.question.id}-r{replicate}" if replicates > 1 else declared.question.id
                 yield QuestionItem.from_parent(self, name=name, declared=declared, replicate=replicate)
 
 
 class QuestionItem(pytest.Item):
-    """It passes when its pair was validly measured. A wrong answer is data, for the gates to judge."""
+    """It passes when its pairs were validly measured. A wrong answer is data, for the gates to judge."""
 
     fixturenames = ("cbm_pair",)
 
@@ -47,7 +47,7 @@ class QuestionItem(pytest.Item):
         # In set-up, so that infrastructure trouble is an ERROR.
         runner = self.config.pluginmanager.get_plugin(RUNNER)
         assert runner
-        runner.pair(self)
+        runner.pairs(self)
 
     def runtest(self) -> None:
         pass

@@ -26,6 +26,6 @@ class _ForkedMarks:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         for item in items:
             fixtures = getattr(item, "fixturenames", ())
-            waits = item in self._planner.cases or "cbm_project" in fixtures or "cbm_worktrees" in fixtures
+            waits = item in self._planner.asked or "cbm_project" in fixtures or "cbm_worktrees" in fixtures
             if waits and item.get_closest_marker("forked"):
                 self._planner.problems.append(f"{item.nodeid}: remove the mark `forked`, since {_WHY}.")

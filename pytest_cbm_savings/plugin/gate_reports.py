@@ -5,21 +5,25 @@ from typing import Literal
 import pytest
 
 from ..analysis.summary import Summary
+from ..records import Stop
 from ..report.parts import gate_text, notices
 
 _GROUP = "cbm-gates"
 
 
-def report_gates(session: pytest.Session, summary: Summary, stopped: str | None) -> None:
+def report_gates(session: pytest.Session, summary: Summary, stop: Stop | None) -> None:
     results = {gate.name: None if gate.passed else gate_text(gate) for gate in summary.gates}
     if summary.scope.shard:
         results.clear()
     # With no gates, xfail marks and skips could still leave a run green that did not measure.
-    if not session.testsfailed and not any(results.values()) and (summary.unmeasured or not summary.pairs):
-        cause = f"{summary.unmeasured} did not end well" if summary.unmeasured else "none counts"
-        results["measured"] = f"Of {summary.scope.planned_pairs} planned pairs, {cause}."
-    if stopped and not any(results.values()):
-        results["measured"] = f"The run was stopped, because {stopped}."
+    unmeasured = sum(result.unmeasured for result in summary.conditions.values())
+    if not session.testsfailed and not any(results.values()) and (unmeasured or not summary.pairs):
+        cause = f"{unmeasured} did not end well" if unmeasured else "none counts"
+        results["measured"] = (
+            f"Of {summary.scope.planned_pairs * len(summary.conditions)} planned pairs, {cause}."
+        )
+    if stop and not any(results.values()):
+        results["measured"] = f"The run was stopped, because {stop.reason}."
     if summary.performance and summary.performance.failure:
         results["latency-and-stability"] = summary.performance.failure
     session.testscollected += len(results)

@@ -7,7 +7,7 @@ import pytest
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ..agents.session import Session
+    from ..agents.public_session import Session
     from ..records import Grade, Pair, Question, UsageRow
     from ..source import Source
 

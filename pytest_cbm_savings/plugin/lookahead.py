@@ -7,7 +7,15 @@ import pytest
 
 from .subsets import skipped_by_mark
 
-_OWN_FIXTURES = {"cbm_pair", "cbm_question", "cbm_replicate", "cbm_worktrees", "cbm_project", "request"}
+_OWN_FIXTURES = {
+    "cbm_pair",
+    "cbm_pairs",
+    "cbm_question",
+    "cbm_replicate",
+    "cbm_worktrees",
+    "cbm_project",
+    "request",
+}
 
 
 def _plain(item: pytest.Item) -> bool:

@@ -9,25 +9,27 @@ from pathlib import Path
 import pytest
 
 from ..errors import InputError
-from ..run.collected import PLAN_VARIABLE, Plan
-from ..options import find_pyproject
-from ..records import PairKey, Question
+from ..options import find_settings
+from ..records import Question, Subset, TrialKey
+from ..run.collected import PLAN_VARIABLE, Collected
+from ..settings import Settings
 from ..spec.questions import Declared, Location, declare, duplicate_ids
-from ..spec.settings import Settings
 from ..store.files import write_record
 from .files import QuestionItem
-from .subsets import narrowed_paths, picked_by_outcome, skipped_by_mark
+from .subsets import ignored_paths, narrowed_paths, picked_by_outcome, skipped_by_mark
 
 HOOKS = ("pytest_cbm_run_session", "pytest_cbm_grade", "pytest_cbm_record_usage", "pytest_cbm_run_finished")
 
 
 @dataclass(frozen=True)
-class Case:
+class Asked:
+    """The trial behind one item."""
+
     declared: Declared
     replicate: int
 
     @property
-    def key(self) -> PairKey:
+    def key(self) -> TrialKey:
         return self.declared.question.id, self.replicate
 
 
@@ -42,7 +44,7 @@ def implementations(config: pytest.Config) -> dict[str, tuple[str, ...]]:
 
 
 def _asks_a_question(test: pytest.Function) -> bool:
-    # cbm_pair depends on the cbm_question fixture.
+    # cbm_pair and cbm_pairs depend on the cbm_question fixture.
     return "cbm_question" in test.fixturenames or test.get_closest_marker("cbm_question") is not None
 
 
@@ -58,16 +60,16 @@ def _require(fixtures: list[str], name: str) -> None:
 
 
 class Planner:
-    plan: Plan
+    collected: Collected
 
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self.replicates = settings.replicates
         self.problems: list[str] = []
-        self.cases: dict[pytest.Item, Case] = {}
+        self.asked: dict[pytest.Item, Asked] = {}
         self.items: Sequence[pytest.Item] = ()
         self.planned: set[pytest.Item] = set()
         self._skipped_modules: list[str] = []
-        self._in_other_shards: set[PairKey] = set()
+        self._in_other_shards: set[TrialKey] = set()
         self._config = config
         self._settings = settings
         self._declared: dict[object, Declared] = {}
@@ -80,7 +82,7 @@ class Planner:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         module = self._config.rootpath / report.fspath
         if report.skipped and module.is_file() and b"cbm_question" in module.read_bytes():
-            self._skipped_modules.append(f"{report.fspath} was skipped")
+            self._skipped_modules.append(report.fspath)
         if report.failed:
             last_line = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E ").strip()
             self.problems.append(
@@ -90,16 +92,16 @@ class Planner:
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if isinstance(item, QuestionItem):
             self._declared[id(item.declared)] = item.declared
-            self.cases[item] = Case(item.declared, item.replicate)
+            self.asked[item] = Asked(item.declared, item.replicate)
         elif isinstance(item, pytest.Function) and _asks_a_question(item):
             # A question is measured whether or not its test looks at the result.
-            _require(item.fixturenames, "cbm_pair")
+            _require(item.fixturenames, "cbm_pairs")
             try:
-                self.cases[item] = self._python_case(item)
+                self.asked[item] = self._asked_by(item)
             except InputError as error:
                 self.problems.append(str(error))
 
-    def _python_case(self, item: pytest.Function) -> Case:
+    def _asked_by(self, item: pytest.Function) -> Asked:
         path, line, _ = item.reportinfo()
         location = Location(os.path.relpath(path, self._config.invocation_params.dir), (line or 0) + 1)
         parameters = getattr(getattr(item, "callspec", None), "params", {})
@@ -125,7 +127,7 @@ class Planner:
         if occurrence not in self._declared:
             given = {"question": raw, **marks[0].kwargs} if marks and isinstance(raw, str | None) else raw
             self._declared[occurrence] = declare(given, location)
-        return Case(self._declared[occurrence], parameters.get("cbm_replicate", 1))
+        return Asked(self._declared[occurrence], parameters.get("cbm_replicate", 1))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
@@ -133,14 +135,14 @@ class Planner:
         yield
         if self._settings.shard:
             number, count = map(int, self._settings.shard.split("/"))
-            keys = sorted({self.cases[item].key for item in items if self._due(item)})
+            keys = sorted({self.asked[item].key for item in items if self._due(item)})
             self._in_other_shards = set(keys) - set(keys[number - 1 :: count])
-            gone = [i for i in items if i in self.cases and self.cases[i].key in self._in_other_shards]
+            gone = [i for i in items if i in self.asked and self.asked[i].key in self._in_other_shards]
             items[:] = filterfalse(set(gone).__contains__, items)
             self._config.hook.pytest_deselected(items=gone)
 
     def _due(self, item: pytest.Item) -> bool:
-        case = self.cases.get(item)
+        case = self.asked.get(item)
         return bool(case and not skipped_by_mark(item) and not self._why_not(case.declared.question))
 
     def _why_not(self, question: Question) -> str | None:
@@ -151,22 +153,22 @@ class Planner:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
         self.problems += duplicate_ids(self._declared.values())
-        self.plan = self._plan(session.items)
+        self.collected = self._collect(session.items)
         if path := os.environ.get(PLAN_VARIABLE):
-            write_record(Path(path), self.plan, durable=False)
+            write_record(Path(path), self.collected, durable=False)
         if self._config.getoption("collectonly") and self.problems:
             raise pytest.UsageError(str(InputError.listing(self.problems)))
         return (yield)
 
-    def _plan(self, items: Sequence[pytest.Item]) -> Plan:
-        selected = [item for item in items if item in self.cases]
+    def _collect(self, items: Sequence[pytest.Item]) -> Collected:
+        selected = [item for item in items if item in self.asked]
         wanted = [item for item in selected if not skipped_by_mark(item)]
         declared: dict[str, Declared] = {}
-        pairs: dict[PairKey, pytest.Item] = {}
+        pairs: dict[TrialKey, pytest.Item] = {}
         not_applicable: dict[str, str] = {}
         problems = list(self.problems)
         for item in wanted:
-            case = self.cases[item]
+            case = self.asked[item]
             question = case.declared.question
             if why := self._why_not(question):
                 not_applicable[question.id] = why
@@ -181,9 +183,9 @@ class Planner:
         problems += self._overlooked_settings(wanted)
         if not pairs and not problems:
             problems.append(self._why_no_questions(not_applicable))
-        return Plan(
+        return Collected(
             declared=tuple(declared.values()),
-            pairs=tuple(pairs),
+            trials=tuple(pairs),
             not_applicable=not_applicable,
             subset=self._subset(len(selected), len(wanted)),
             picked_by_outcome=picked_by_outcome(self._config),
@@ -192,14 +194,14 @@ class Planner:
             elsewhere=tuple(self._in_other_shards if self._settings.shard else self._deselected(selected)),
         )
 
-    def _deselected(self, selected: Sequence[pytest.Item]) -> set[PairKey]:
-        return {self.cases[item].key for item in self.cases.keys() - selected if self._due(item)}
+    def _deselected(self, selected: Sequence[pytest.Item]) -> set[TrialKey]:
+        return {self.asked[item].key for item in self.asked.keys() - selected if self._due(item)}
 
     def _overlooked_settings(self, items: Sequence[pytest.Item]) -> Iterator[str]:
         """Questions must not be measured without the gates that stand beside them."""
         cwd = self._config.invocation_params.dir
         for directory in sorted({item.path.parent for item in items}):
-            if (nearest := find_pyproject(directory)) and nearest.parent != Path(self._settings.home):
+            if (nearest := find_settings(directory)) and nearest.parent != Path(self._settings.home):
                 yield (
                     f"{os.path.relpath(nearest, cwd)}: these settings would not apply to the questions "
                     f"beside them. Measure them by themselves: pytest {os.path.relpath(nearest.parent, cwd)}"
@@ -211,17 +213,19 @@ class Planner:
         if not_applicable:
             causes = " or ".join(sorted(set(not_applicable.values())))
             return f"There are no questions to measure: none applies, because {causes}."
-        if self.cases:
+        if self.asked:
             return "There are no questions to measure: all of them are deselected or skipped."
         return (
             "There are no questions to measure. Declare some in a *.cbm.yaml, *.cbm.jsonl or *.cbm.csv file "
             "that pytest collects, or with the cbm_question marker."
         )
 
-    def _subset(self, selected: int, wanted: int) -> str | None:
-        reasons = [*narrowed_paths(self._config, Path(self._settings.home)), *self._skipped_modules]
-        if deselected := len(self.cases) - selected - len(self._in_other_shards):
-            reasons.append(f"{deselected} of {len(self.cases)} pairs deselected")
-        if wanted < selected:
-            reasons.append(f"{selected - wanted} skipped by marks")
-        return "; ".join(reasons) or None
+    def _subset(self, selected: int, wanted: int) -> Subset:
+        return Subset(
+            paths=narrowed_paths(self._config, Path(self._settings.home)),
+            ignored=ignored_paths(self._config),
+            skipped_modules=tuple(self._skipped_modules),
+            deselected=len(self.asked) - selected - len(self._in_other_shards),
+            collected=len(self.asked),
+            skipped_by_marks=selected - wanted,
+        )

@@ -1,4 +1,4 @@
-"""Gives each item its pair, and starts later pairs early where that cannot change what happens."""
+"""Gives each item its pairs, and starts later trials early where that cannot change what happens."""
 
 import json
 from collections.abc import Generator
@@ -9,24 +9,24 @@ from typing import Protocol
 import pytest
 
 from ..errors import Halted
-from ..run.active import Bench
+from ..records import Exclusion, Pair, Question, Trial
+from ..report.parts import notices
+from ..run.active import ActiveRun
 from ..run.collected import GradeHook
 from ..run.scheduler import Scheduler
-from ..records import Pair, Question
-from ..report.parts import notices
 from .fixtures import Project, Worktrees
 from .lookahead import blocks, may_not_run
 from .planner import Planner
 
 
 class Host(Protocol):
-    """The controller or a worker: whichever has this process's bench."""
+    """The controller or a worker: whichever holds this process's run."""
 
     scheduler: Scheduler
     jobs: int
 
     @property
-    def bench(self) -> Bench: ...
+    def active(self) -> ActiveRun: ...
 
     def show_progress(self) -> None: ...
 
@@ -37,25 +37,45 @@ class Runner:
         self._planner = planner
         self._host = host
         self._run_ahead = run_ahead
-        self._started: dict[pytest.Item, Future[Pair]] = {}
+        self._started: dict[pytest.Item, Future[Trial]] = {}
         self._asked: set[pytest.Item] = set()
 
     def worktrees(self) -> Worktrees:
-        return Worktrees(self._host.bench, self._host.scheduler.loop)
+        return Worktrees(self._host.active, self._host.scheduler.loop)
 
     def project(self) -> Project:
-        return Project(self._host.bench, self._host.scheduler.loop)
+        return Project(self._host.active, self._host.scheduler.loop)
 
     def question(self, item: pytest.Item) -> Question:
-        if item not in self._planner.cases:
+        """As the run asks it, with any answer that was derived."""
+        if item not in self._planner.asked:
             pytest.fail("This test has no question. Add the cbm_question marker.", pytrace=False)
-        return self._planner.cases[item].declared.question
+        declared = self._planner.asked[item].declared.question
+        return self._questions.get(declared.id, declared)
 
-    def pair(self, item: pytest.Item) -> Pair:
-        self.question(item)
-        manifest = self._host.bench.manifest
-        for notice in notices(manifest.agent.probe, manifest.cbm.stand_in):
+    @cached_property
+    def _questions(self) -> dict[str, Question]:
+        return {question.id: question for question in self._host.active.manifest.questions}
+
+    def _why_lapsed(self, item: pytest.Item) -> str | None:
+        return self._host.active.manifest.lapsed.get(self.question(item).id)
+
+    def pairs(self, item: pytest.Item) -> dict[str, Pair]:
+        manifest = self._host.active.manifest
+        if reason := self._why_lapsed(item):
+            pytest.skip(f"the question has lapsed: {reason}")
+        for notice in notices(manifest.probe, manifest.stand_in):
             item.user_properties.append(("cbm-notice", notice))
+        trial = self._trial(item)
+        if trial.exclusions:
+            pytest.fail("\n".join(_in_words(trial, found) for found in trial.exclusions), pytrace=False)
+        if trial.grader_error:
+            pytest.fail(trial.grader_error, pytrace=False)
+        if not trial.counted:
+            pytest.skip("does not apply, because the grader says so")
+        return {name: trial.pair(name) for name in manifest.names}
+
+    def _trial(self, item: pytest.Item) -> Trial:
         self._asked.add(item)
         if item not in self._started:
             self._start(item)
@@ -65,21 +85,13 @@ class Runner:
             self._host.show_progress()
         try:
             # Only now may a rerun plugin make a new attempt. After a test's time-out it waits for this one.
-            pair = self._started.pop(item).result()
+            return self._started.pop(item).result()
         except Halted as halted:
             pytest.skip(f"the run was stopped, because {halted}")
-        if excluded := pair.excluded:
-            side = f" in the {excluded.condition} condition" if excluded.condition else ""
-            pytest.fail(f"{pair.run_id} is excluded. {excluded.kind}{side}: {excluded.reason}", pytrace=False)
-        if pair.grader_error:
-            pytest.fail(pair.grader_error, pytrace=False)
-        if not pair.applies:
-            pytest.skip("does not apply, because the grader says so")
-        return pair
 
     def _start(self, item: pytest.Item) -> None:
         self._started[item] = self._host.scheduler.submit(
-            self._planner.cases[item].key, self._grade_hook(item)
+            self._planner.asked[item].key, self._grade_hook(item)
         )
 
     def _grade_hook(self, item: pytest.Item) -> GradeHook | None:
@@ -105,7 +117,11 @@ class Runner:
             later = block[here + 1 :]
             block.clear()  # so that its other items do not go through it again
         for other in later:
-            if other not in self._started and other not in self._asked and not may_not_run(other):
+            if (
+                other not in self._started
+                and other not in self._asked
+                and not (may_not_run(other) or self._why_lapsed(other))
+            ):
                 self._start(other)
 
     @pytest.hookimpl(wrapper=True)
@@ -113,10 +129,15 @@ class Runner:
         self, item: pytest.Item
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if report.when == "setup" and item in self._planner.cases:
+        if report.when == "setup" and item in self._planner.asked:
             # An xfail mark also reports a set-up that broke as skipped, and that was nobody's choice.
             chosen = report.skipped and getattr(report, "wasxfail", "[NOTRUN]").startswith("[NOTRUN]")
-            carried = [*self._planner.cases[item].key, chosen and item not in self._asked]
+            carried = [*self._planner.asked[item].key, chosen and item not in self._asked]
             # One ASCII string, since xdist cannot carry every type, and user_properties go into JUnit.
             report.cbm_pair = json.dumps(carried)  # type: ignore[attr-defined]
         return report
+
+
+def _in_words(trial: Trial, exclusion: Exclusion) -> str:
+    where = f" in the {exclusion.condition} condition" if exclusion.condition else ""
+    return f"{trial.run_id} is excluded. {exclusion.kind}{where}: {exclusion.reason}"

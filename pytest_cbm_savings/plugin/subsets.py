@@ -1,10 +1,11 @@
 """Which of the user's choices made this run less than all of their questions."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+
+from .invocation import run_command_of
 
 _BY_OUTCOME = {"lf": "--lf", "stepwise": "--sw"}
 
@@ -14,15 +15,21 @@ def picked_by_outcome(config: pytest.Config) -> str | None:
     return next((flag for name, flag in _BY_OUTCOME.items() if config.getoption(name, False)), None)
 
 
-def narrowed_paths(config: pytest.Config, home: Path) -> Iterator[str]:
+def narrowed_paths(config: pytest.Config, home: Path) -> tuple[str, ...]:
     """What lies outside the given paths was never collected, so any narrower path makes a subset."""
+    if (typed := run_command_of(config)) and not typed.paths:
+        return ()
     paths = [os.path.abspath(config.invocation_params.dir / argument) for argument in config.args]
     if config.args_source != pytest.Config.ArgsSource.TESTPATHS and not any(map(home.is_relative_to, paths)):
-        yield f"only {' '.join(os.path.relpath(path, home) for path in paths)}"
-    # What the project always ignores is no choice of this run.
+        return tuple(os.path.relpath(path, home) for path in paths)
+    return ()
+
+
+def ignored_paths(config: pytest.Config) -> tuple[str, ...]:
+    """What the project always ignores is no choice of this run."""
     always = " ".join(config.getini("addopts"))
     ignored = [*(config.getoption("ignore") or ()), *(config.getoption("ignore_glob") or ())]
-    yield from (f"without {path}" for path in ignored if path not in always)
+    return tuple(path for path in ignored if path not in always)
 
 
 def skipped_by_mark(item: pytest.Item) -> bool:

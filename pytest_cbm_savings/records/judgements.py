@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from .terms import Condition
+from .terms import Side
 from .usage import Usage
 
 FactFinding = Literal["stated", "missing", "contradicted"]
@@ -43,13 +43,13 @@ class Marks:
 
 @dataclass(frozen=True)
 class JudgePass:
-    """One session of the judge. `shown` has the condition behind A, then B. `void` says why it has no say."""
+    """One session of the judge. `shown` has the side behind A, then B. `void` says why it has no say."""
 
-    shown: tuple[Condition, ...]
+    shown: tuple[Side, ...]
     usage: Usage
     models: tuple[str, ...]
-    marks: dict[Condition, Marks] = field(default_factory=dict)
-    better: Condition | None = None
+    marks: dict[Side, Marks] = field(default_factory=dict)
+    better: Side | None = None
     void: str | None = None
     # A reply that the run did not live to read. A resumed run does.
     unread: str | None = None

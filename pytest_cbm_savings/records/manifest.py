@@ -1,48 +1,18 @@
-"""The controls of an experiment."""
+"""What a run set out to measure, and under which controls."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
+from ..settings import Settings, settings_of
+from .conditions import Condition
 from .questions import Question
-from .terms import AGGREGATIONS, CSV_FORMAT, Condition, PairKey
+from .terms import TrialKey
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-@dataclass(frozen=True)
-class ToolSpec:
-    name: str
-    description: str
-    parameters: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class ToolResult:
-    text: str
-    is_error: bool = False
-
-
-@dataclass(frozen=True)
-class Symbol:
-    name: str
-    file: str | None = None
-
-
-@dataclass(frozen=True)
-class Budget:
-    """The limits of one agent session, the same in both conditions."""
-
-    max_turns: int = 200
-    max_tokens: int = 20_000_000
-    max_tool_output_chars: int = 100_000
-    max_output_tokens: int | None = None
-    context_limit: int | None = None
-    session_timeout: float = 1800
-    request_timeout: float = 600
-    retries: int = 6
 
 
 @dataclass(frozen=True)
@@ -52,25 +22,6 @@ class RepositoryInfo:
     sha: str
     shallow: bool
     partial: bool
-
-
-@dataclass(frozen=True)
-class CbmInfo:
-    version: str
-    stand_in: bool
-    mode: str
-    project: str
-    environment: dict[str, str]
-    repository_config: tuple[str, ...]
-    symbols: tuple[Symbol, ...]
-    skipped_files: int
-    # The name and set-up of another MCP server, where it took CBM's place.
-    server: str | None = None
-    server_set_up: dict[str, Any] = field(default_factory=dict)
-    # Two builds can share a version.
-    executable_sha256: str | None = None
-    # The tracked source that is not in the graph: files, and directories with a final slash.
-    left_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -100,92 +51,127 @@ class AgentInfo:
 
 
 @dataclass(frozen=True)
-class ConditionInfo:
-    """`file_tools` names those of the graph condition's tools that are the baseline's."""
-
-    instructions: str
-    tools: tuple[ToolSpec, ...]
-    file_tools: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
 class JudgeInfo:
     agent: AgentInfo
     system_prompt: str
 
 
 @dataclass(frozen=True)
-class PlannedPair:
+class PlannedTrial:
+    """`order` has the conditions' names, the baseline's too."""
+
     question_id: str
     replicate: int
-    order: tuple[Condition, Condition]
+    order: tuple[str, ...]
 
     @property
-    def key(self) -> PairKey:
+    def key(self) -> TrialKey:
         return self.question_id, self.replicate
 
 
 @dataclass(frozen=True)
-class Manifest:
+class Subset:
+    """The user's choices that made a run less than all of their questions."""
+
+    paths: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    skipped_modules: tuple[str, ...] = ()
+    # Of those that were `collected`.
+    deselected: int = 0
+    collected: int = 0
+    skipped_by_marks: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Plan:
+    """What the analysis needs, wherever the results come from."""
+
+    # The settings that are controls, by key.
+    controls: dict[str, Any]
+    questions: tuple[Question, ...]
+    trials: tuple[PlannedTrial, ...]
+    not_applicable: dict[str, str] = field(default_factory=dict)
+    # The questions whose `expect` was derived from the source, and why that failed for those that lapsed.
+    derived: tuple[str, ...] = ()
+    lapsed: dict[str, str] = field(default_factory=dict)
+    subset: Subset = Subset()
+    picked_by_outcome: str | None = None
+    # The trials that were collected but left to other runs. A `shard` alone passes no gate.
+    elsewhere: tuple[TrialKey, ...] = ()
+    shard: str | None = None
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The `controls`, with their types. All other settings have their defaults."""
+        return settings_of(self.controls)
+
+    @property
+    def partial_shard(self) -> str | None:
+        """Its shard, unless that holds every trial."""
+        return self.shard if self.elsewhere else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedPlan(_Plan):
+    """What a usage CSV shows of its experiment. The plugin's own run ids name the probe and the stand-in."""
+
+    file: str
+    sha: str
+    names: tuple[str, ...]
+    probe: bool
+    stand_in: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest(_Plan):
     """Every control of the experiment, written before the first agent session."""
 
     format: str
     format_version: int
     plugin_version: str
+    id: str
     created: str
     repository: RepositoryInfo
-    machine: dict[str, str]
-    cbm: CbmInfo
-    agent: AgentInfo
-    system_prompt: str
-    orientation: str | None
-    budget: Budget
-    seed: int
-    replicates: int
-    jobs: int
-    condition_order: str
-    warm_up: str
-    aggregation: str
-    grader: str
-    gates: dict[str, float]
-    subset: str | None
-    picked_by_outcome: str | None
     withheld: tuple[str, ...]
-    questions: tuple[Question, ...]
-    not_applicable: dict[str, str]
-    pairs: tuple[PlannedPair, ...]
-    conditions: dict[Condition, ConditionInfo]
-    gate_on: str = "estimate"
+    machine: dict[str, str]
+    agent: AgentInfo
+    baseline: Condition
+    # The first is the primary one.
+    conditions: tuple[Condition, ...]
+    # The words, after the shared prompt, that ask for an answer block.
+    answer_request: str = ""
+    warm_up_sessions: int = 0
     judge: JudgeInfo | None = None
-    id: str = ""
-    departures: tuple[str, ...] = ()
+    # Where pytest_cbm_grade is implemented.
+    grade_hooks: tuple[str, ...] = ()
+    reuses_baselines: bool = False
     # What repeats the run, and where in the repository to give it.
     command: tuple[str, ...] = ()
     started_in: str = "."
-    # The pairs that were collected but left to other runs. A `shard` alone passes no gate.
-    elsewhere: tuple[PairKey, ...] = ()
-    shard: str | None = None
-    reuses_baselines: bool = False
 
     @property
-    def identity(self) -> str:
-        """Format 1 has no id."""
-        return self.id or self.created
+    def sha(self) -> str:
+        return self.repository.sha
 
     @property
-    def partial_shard(self) -> str | None:
-        """Its shard, unless that holds every pair."""
-        return self.shard if self.elsewhere else None
+    def names(self) -> tuple[str, ...]:
+        return tuple(condition.name for condition in self.conditions)
+
+    @property
+    def probe(self) -> bool:
+        return self.agent.probe
+
+    @property
+    def stand_in(self) -> bool:
+        return any(condition.is_stand_in for condition in self.conditions)
 
     @property
     def graph_tools(self) -> tuple[str, ...]:
-        graph = self.conditions["graph"]
-        return tuple(tool.name for tool in graph.tools if tool.name not in graph.file_tools)
+        """Those of every condition."""
+        return tuple(dict.fromkeys(name for condition in self.conditions for name in condition.graph_tools))
 
-    @property
-    def by_median(self) -> bool:
-        return self.aggregation == AGGREGATIONS["median"]
+    def condition(self, name: str) -> Condition:
+        return next(found for found in (*self.conditions, self.baseline) if found.name == name)
 
-    @property
-    def from_csv(self) -> bool:
-        return self.format == CSV_FORMAT
+
+Plan = Manifest | ImportedPlan

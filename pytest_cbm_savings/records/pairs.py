@@ -1,11 +1,11 @@
-"""Sessions and pairs."""
+"""Sessions, and the pair that a condition's session makes with the baseline's."""
 
 from dataclasses import dataclass, field
 
 from .judgements import Judgement
 from .performance import IndexClass
 from .questions import UNGRADED, Grade
-from .terms import Condition, GradedBy, Outcome, PairKey, Window
+from .terms import GradedBy, Outcome, Side, TrialKey, Window
 from .usage import Split, Usage, known_part
 
 
@@ -19,8 +19,14 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class Refresh:
+    seconds: float
+    index_class: IndexClass
+
+
+@dataclass(frozen=True)
 class SessionRecord:
-    """One agent session: one side of a pair."""
+    """One agent session."""
 
     outcome: Outcome
     answer: str = ""
@@ -29,7 +35,6 @@ class SessionRecord:
     graph_calls: int | None = None
     models: tuple[str, ...] = ()
     grade: Grade = UNGRADED
-    # Format 1 does not say.
     graded_by: GradedBy | None = None
     split: Split | None = None
     # The graph calls that gave an error, as far as the plugin saw their results.
@@ -37,6 +42,8 @@ class SessionRecord:
     # Set if an earlier attempt paid for it. It is `reused` if that was in another run.
     first_in: Provenance | None = None
     reused: bool = False
+    # The index call that came right before it, unless that was the cold one.
+    refresh: Refresh | None = None
     # What its requests are known to have used, if there were any and `full_session` has no total.
     partial_usage: Usage | None = None
 
@@ -73,33 +80,33 @@ class SessionRecord:
 
 @dataclass(frozen=True)
 class Exclusion:
+    """`condition` names the session at fault. Without one, it concerns the whole trial."""
+
     kind: str
     reason: str
-    condition: Condition | None = None
+    condition: str | None = None
 
 
-# What a pair is on disk until its last check has passed.
+# What a trial is on disk until its last check has passed.
 UNFINISHED = Exclusion("unfinished", "the run ended before this pair did")
 
 
 @dataclass(frozen=True)
 class Pair:
-    """One attempt at one replicate of one question, in both conditions."""
+    """One condition and the baseline, in one attempt at one replicate of one question."""
 
     run_id: str
     question_id: str
     replicate: int
     attempt: int
-    order: tuple[Condition, Condition]
-    sessions: dict[Condition, SessionRecord] = field(default_factory=dict)
-    refresh_seconds: float | None = None
+    condition: str
+    sessions: dict[Side, SessionRecord] = field(default_factory=dict)
     excluded: Exclusion | None = None
     grader_error: str | None = None
     judgement: Judgement | None = None
-    refresh_class: IndexClass = "unknown"
 
     @property
-    def key(self) -> PairKey:
+    def key(self) -> TrialKey:
         return self.question_id, self.replicate
 
     @property
@@ -111,13 +118,8 @@ class Pair:
         return self.sessions["baseline"]
 
     @property
-    def models(self) -> tuple[str, ...]:
-        """Those that answered, as far as the sessions show it."""
-        return tuple(sorted({name for session in self.sessions.values() for name in session.models}))
-
-    @property
     def finished(self) -> bool:
-        return self.excluded != UNFINISHED
+        return not (self.excluded and self.excluded.kind == UNFINISHED.kind)
 
     @property
     def applies(self) -> bool:
@@ -131,8 +133,3 @@ class Pair:
     def awaits_judge(self) -> bool:
         left = (s.graded_by == "judge" and s.grade.verdict == "ungraded" for s in self.sessions.values())
         return any(left) and self.counted
-
-    @property
-    def settled(self) -> bool:
-        """Whether a resumed run would leave it as it is."""
-        return not (self.excluded or self.grader_error or self.awaits_judge)

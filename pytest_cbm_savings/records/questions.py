@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self, TypedDict
 
 from .targets import Difficulty, Target
-from .terms import SCORES, VERDICTS, Verdict
+from .terms import SCORES, VERDICTS, GradeName
 
 # Which keys of `expect` a grade rests on. Keywords are `mentions`, `cites` and `forbids`.
 GradingMethod = Literal["items", "source", "keywords"]
@@ -38,7 +38,7 @@ class Question:
     difficulty: Difficulty | None = None
 
 
-def _band(score: float) -> Verdict:
+def _band(score: float) -> GradeName:
     return "PASS" if score >= 0.8 else "PARTIAL" if score >= 0.4 else "FAIL"
 
 
@@ -49,7 +49,7 @@ class Grade:
     `precision` and `recall` are against `expect.items`. `has_block` is `None` where nobody looked.
     """
 
-    verdict: Verdict
+    verdict: GradeName
     reason: str = ""
     points: float | None = None
     _: KW_ONLY

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Self, TypeVar
 
-from .terms import Condition, Window
+from .terms import Window
 
 Number = TypeVar("Number", int, float)
 # Far above any real count, and low enough that sums of them stay exact as floats.
@@ -93,7 +93,7 @@ class UsageRow:
     """One line of `usage.csv`. The field order is the header."""
 
     run_id: str
-    condition: Condition
+    condition: str
     repo_sha: str
     question_id: str
     window: Window

@@ -1,27 +1,29 @@
 """What to do after a run that did not end well, so that nothing is paid for twice."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 
 from ..analysis.summary import Summary
+from ..records import Stop
 from .parts import Command, Part
 
 
-def _first(cause: str) -> str:
-    if cap := re.search(r"max-run-\w+", cause):
-        return f"With {cap[0]} {'raised' if 'reached' in cause else 'left out'}"
-    if "no remaining result" in cause:
-        return "If the grades are wrong, `cbm-savings grade` can mend them. With stop-early left out"
-    return "Once the cause is mended"
+def _first(stop: Stop | None) -> str:
+    if not (stop and stop.setting):
+        return "Once the cause is mended"
+    change = f"With {stop.setting} {'raised' if stop.remedy == 'raise' else 'left out'}"
+    if stop.setting == "stop-early":
+        return f"If the grades are wrong, `cbm-savings grade` can mend them. {change}"
+    return change
 
 
-def what_next(summary: Summary, command: Sequence[str], directory: str) -> Iterator[Part]:
-    run = shlex.quote(directory)
-    unjudged = summary.judge and (summary.quality.graph.ungraded or summary.quality.baseline.ungraded)
-    if summary.unmeasured or unjudged or "cut short" in (summary.incomplete or ""):
-        yield f"{_first(summary.incomplete or '')}, this runs only what is missing:"
-        yield Command(f"{shlex.join(command)} --cbm-resume={run}")
+def what_next(summary: Summary, stop: Stop | None, resume: Sequence[str], directory: str) -> Iterator[Part]:
+    """`resume` is the command that goes on with the run."""
+    run, results = shlex.quote(directory), summary.conditions.values()
+    unjudged = summary.judge and any(r.quality.graph.ungraded or r.quality.baseline.ungraded for r in results)
+    if stop or unjudged or any(result.unmeasured for result in results):
+        yield f"{_first(stop)}, this runs only what is missing:"
+        yield Command(shlex.join(resume))
     elif summary.performance and summary.performance.failure:
         return
     elif not summary.incomplete and not all(gate.passed for gate in summary.gates):

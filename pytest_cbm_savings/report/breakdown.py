@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from ..analysis.breakdown import Breakdown, Spending
+from ..analysis.result import ConditionResult
 from ..analysis.scope import Scope
-from ..analysis.summary import Summary
 from .parts import Listing, Part, Table, figure, percent, plural
 
 # A cause smaller than this share of the largest one goes unnamed.
 _WORTH_NAMING = 0.2
 
 
-def breakdown(summary: Summary) -> Iterator[Part]:
-    if summary.scope.from_csv or not summary.pairs:
+def breakdown(result: ConditionResult) -> Iterator[Part]:
+    if result.scope.from_csv or not result.pairs:
         return
-    if not (found := summary.breakdown):
+    if not (found := result.breakdown):
         yield "N/A: no pair has the usage of each request on both sides."
         return
-    yield from causes(found, summary.scope)
+    yield from causes(found, result.scope)
     sides = (found.baseline, found.graph)
 
     def row(label: str, *counts: int) -> list[str]:
@@ -29,8 +29,8 @@ def breakdown(summary: Summary) -> Iterator[Part]:
 
     rows = [row(label, *counts) for label, *counts in parts_of(found)]
     yield Listing(Table(["tokens", "baseline", "share", "graph", "share"], rows))
-    partly = f" This covers {found.pairs:,} of {len(summary.pairs):,} pairs." * (
-        found.pairs < len(summary.pairs)
+    partly = f" This covers {found.pairs:,} of {len(result.pairs):,} pairs." * (
+        found.pairs < len(result.pairs)
     )
     yield f"These are totals, with each part in every request that carried it.{partly}"
 

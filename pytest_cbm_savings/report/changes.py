@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..analysis.changes import Change, Changes
-from ..analysis.controls import Control
+from ..analysis.controls import ChangedControl
 from ..analysis.intervals import MIN_QUESTIONS
 from ..analysis.verdict import size
 from .parts import (
@@ -74,7 +74,7 @@ def _use(changes: Changes) -> Iterator[list[str]]:
             yield _row("- baseline / graph", measure.ratio, times, _relative)
 
 
-def _control(control: Control) -> str:
+def _control(control: ChangedControl) -> str:
     a, b = ("none" if value is None else str(value) for value in (control.a, control.b))
     too_long = max(len(a), len(b)) > _LONGEST_VALUE
     return f"{control.name}: " + ("see --format=json" if too_long else f"{a} in A, {b} in B")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..analysis.performance import PerformanceResult, summarise_performance
 from ..analysis.summary import Summary
-from ..records import LEGS, Performance, Run
+from ..records import LEGS, Performance, Plan, Run
 from ..store.directory import RunDirectory
 from ..store.files import to_json, write_text
 from ..store.usage import usage_csv
@@ -12,27 +12,22 @@ from . import markdown
 from .performance import leg_summary, performance_view
 from .view import view_of
 
-
-def _usage(run: Run, counted: bool) -> str:
-    return usage_csv((pair for pair in run.pairs if pair.counted == counted), run.manifest.repository.sha)
-
-
 # Excluded pairs have a file of their own, so that a sum over usage.csv cannot take in half a pair.
-OUTPUTS: dict[str, Callable[[Run, Summary], str]] = {
-    "usage.csv": lambda run, _: _usage(run, counted=True),
-    "usage_excluded.csv": lambda run, _: _usage(run, counted=False),
+OUTPUTS: dict[str, Callable[[Run[Plan], Summary], str]] = {
+    "usage.csv": lambda run, _: usage_csv(run.trials, run.plan, counted=True),
+    "usage_excluded.csv": lambda run, _: usage_csv(run.trials, run.plan, counted=False),
     "summary.json": lambda _, summary: to_json(summary),
     "report.md": lambda _, summary: markdown.render(view_of(summary)),
 }
 
 
-def write_outputs(directory: RunDirectory, run: Run, summary: Summary) -> None:
+def write_outputs(directory: RunDirectory, run: Run[Plan], summary: Summary) -> None:
     from .html.page import run_page
 
     for name, render in OUTPUTS.items():
         write_text(directory.path / name, render(run, summary))
     _write_leg_summaries(directory, summary.performance)
-    homes = {pair.run_id: directory for pair in run.pairs}
+    homes = {trial.run_id: directory for trial in run.trials}
     write_text(directory.path / "report.html", run_page(run, summary, homes), durable=False)
 
 

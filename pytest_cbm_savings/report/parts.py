@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..analysis.gates import Gate
 from ..analysis.intervals import Interval
-from ..spec.settings import SAVINGS_GATES
+from ..spec.gates import GATES
 
 MEASURE_NAMES = {
     "tokens": "tokens",
@@ -133,7 +133,7 @@ def gate_text(gate: Gate) -> str:
             text for text in texts if value in (None, gate.threshold) or float(text) != gate.threshold
         )
 
-    measure = SAVINGS_GATES.get(gate.name, "")
+    measure = GATES[gate.name].measure or ""
     basis = f" ({MEASURE_NAMES[measure]})" if measure.endswith("cost") else ""
     clauses = [f"{gate.name} = {gate.threshold:.15g}{basis}: measured {shown(gate.estimate)}"]
     if gate.on_bound:

@@ -15,11 +15,13 @@ def opening_lines(manifest: Manifest) -> Iterator[str]:
         yield f"CBM savings: {manifest.agent.spec} is paid for by {manifest.agent.credential}."
     if manifest.judge and manifest.judge.agent.credential:
         yield f"CBM savings: the judge is paid for by {manifest.judge.agent.credential}."
-    if questions := expecting_left_out(manifest):
-        yield (
-            f"CBM savings: CBM left {some(manifest.cbm.left_out)} out of its graph, "
-            f"and these questions expect a file there: {some(questions)}."
-        )
+    for condition in manifest.conditions:
+        if condition.server and (questions := expecting_left_out(manifest, condition)):
+            whose = f"the graph of {condition.name}" if len(manifest.conditions) > 1 else "its graph"
+            yield (
+                f"CBM savings: CBM left {some(condition.server.coverage.left_out)} out of {whose}, "
+                f"and these questions expect a file there: {some(questions)}."
+            )
 
 
 def progress_line(

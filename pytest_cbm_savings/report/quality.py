@@ -1,17 +1,15 @@
 """The sections on answer quality and on who graded it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ..analysis.judging import Agreement, Judging
-from ..analysis.quality import SideQuality
-from ..analysis.summary import Summary
-from ..records import CONDITIONS
+from ..analysis.result import ConditionResult
 from .parts import Listing, Part, Table, dollars, figure, percent, plural, score, signed, span
 
 
-def quality(summary: Summary) -> Iterator[Part]:
-    sides: dict[str, SideQuality] = {name: getattr(summary.quality, name) for name in CONDITIONS}
+def quality(result: ConditionResult, not_applicable: Mapping[str, str]) -> Iterator[Part]:
+    sides = {result.scope.condition: result.quality.graph, "baseline": result.quality.baseline}
     yield Table(
         ["condition", "mean", "95% interval", "of graded", "PASS", "PARTIAL", "FAIL", "ungraded"],
         [
@@ -22,7 +20,7 @@ def quality(summary: Summary) -> Iterator[Part]:
             for name, s in sides.items()
         ],
     )
-    difference = summary.quality.difference
+    difference = result.quality.difference
     interval = f" (95% interval {span(difference.interval, signed)})" * bool(difference.interval)
     over = plural(difference.pairs, "pair")
     yield f"Graph minus baseline: {signed(difference.mean)} over {over}{interval}."
@@ -30,14 +28,17 @@ def quality(summary: Summary) -> Iterator[Part]:
         if side.unanswered:
             causes = ", ".join(f"{n} {cause.replace('_', ' ')}" for cause, n in side.unanswered.items())
             yield f"Among the {name} FAILs: {causes}."
-    if summary.not_applicable:
-        causes = ", ".join(
-            f"{n} because {why}" for why, n in Counter(summary.not_applicable.values()).items()
-        )
+    if any(side.without_block for side in sides.values()):
+        counts = ", ".join(f"{name} {side.without_block:,}" for name, side in sides.items())
+        yield f"Answers without an answer block, which were read whole: {counts}."
+    if by_keywords := sum(side.by_keywords for side in sides.values()):
+        yield f"Graded by keywords, which show only that words occur: {plural(by_keywords, 'answer')}."
+    if not_applicable:
+        causes = ", ".join(f"{n} because {why}" for why, n in Counter(not_applicable.values()).items())
         yield f"Does not apply, and in no figure: {causes}."
 
 
-def model_line(model: str | None, answered_by: list[str], client: str) -> str:
+def model_line(model: str | None, answered_by: list[str], client: str | None) -> str:
     answered = f", answered by {', '.join(answered_by)}" * (answered_by not in ([], [model]))
     return f"Model: {model or 'not stated'}{answered}. Client: {client}."
 
@@ -60,7 +61,12 @@ def judge(found: Judging | None) -> Iterator[Part]:
         f"Evidence: {found.evidence_checked:,} checked, {found.evidence_invented:,} not in the source. "
         f"Passes that preferred {', '.join(f'{name}: {n:,}' for name, n in found.preferred.items())}."
     )
-    yield Listing([f"Flagged {entry.run_id}: {'; '.join(entry.reasons)}." for entry in found.flagged])
+    yield Listing(
+        [
+            f"Flagged {entry.run_id} ({entry.condition}): {'; '.join(entry.reasons)}."
+            for entry in found.flagged
+        ]
+    )
 
 
 def agreement(found: Agreement | None) -> Iterator[Part]:
@@ -73,7 +79,10 @@ def agreement(found: Agreement | None) -> Iterator[Part]:
     )
     yield Table(
         ["mean score", "plugin", "sheet"],
-        [[name, score(found.automatic_mean[name]), score(found.person_mean[name])] for name in CONDITIONS],
+        [
+            [name, score(found.automatic_mean[name]), score(found.person_mean[name])]
+            for name in found.automatic_mean
+        ],
     )
     yield Listing(
         [f"{d.run_id} {d.condition}: plugin {d.automatic}, sheet {d.by_person}." for d in found.disagreements]

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..analysis.intervals import MIN_QUESTIONS
+from ..analysis.result import ConditionResult
 from ..analysis.scope import Scope
 from ..analysis.summary import Summary
 from ..errors import some
-from ..records import CONDITIONS
+from ..records import BASELINE
 from .breakdown import breakdown
 from .parts import (
     Checklist,
@@ -25,27 +26,63 @@ from .parts import (
 )
 from .performance import performance_sections
 from .quality import agreement, judge, model_line, quality
-from .savings import by_dimension, dominance, savings
+from .ranking import standings
+from .savings import by_group, dominance, savings
 
 
 def view_of(summary: Summary) -> View:
+    others = list(summary.conditions.values())[1:]
+    left_to_shards = summary.scope.shard and summary.gates
     sections = [
-        *section("Quality", quality(summary)),
+        *section("Conditions", _conditions(summary)),
+        *section("Quality", quality(summary, summary.not_applicable)),
         *section("Judge", judge(summary.judge)),
         *section("Agreement with the grading sheet", agreement(summary.agreement)),
-        *(Section(f"Savings: {name}", list(savings(summary, name))) for name in summary.windows),
-        *section("Where the tokens went", breakdown(summary)),
-        *section("By dimension", by_dimension(summary)),
-        *section("Index time", [] if summary.scope.from_csv else [_index_time(summary)]),
+        *_measured(summary),
         *performance_sections(summary.performance),
-        Section("Exclusions", list(_exclusions(summary)) or ["None."]),
+        Section("Exclusions", [*_exclusions(summary), *_retired(summary)] or ["None."]),
+        *section("Lapsed questions", [Listing(_lapsed(summary.scope))] if summary.scope.lapsed else []),
         Section("Gates", ["Left to the report on all shards."])
-        if summary.scope.shard and summary.gates
+        if left_to_shards
         else gates_section(summary.gates),
         *section("Departures from the method", summary.scope.departures),
+        *(found for other in others for found in _of_another(other)),
         *section("Scope of the claim", _scope(summary.scope)),
     ]
     return View("CBM savings", list(_lead(summary)), sections, _appendix(summary))
+
+
+def _conditions(summary: Summary) -> Iterator[Part]:
+    if summary.ranking:
+        yield from standings(summary.ranking)
+        yield from (result.verdict.text for result in list(summary.conditions.values())[1:])
+        yield f"Gates, and the sections that name no condition, are about {summary.scope.condition}."
+
+
+def _measured(result: ConditionResult) -> list[Section]:
+    return [
+        *(Section(f"Savings: {window}", list(savings(result, window))) for window in result.windows),
+        *section("Where the tokens went", breakdown(result)),
+        *section("By dimension", by_group("dimension", result.dimensions)),
+        *section("By difficulty", by_group("difficulty", result.difficulties)),
+        *section("Index time", [] if result.scope.from_csv else [_index_time(result)]),
+    ]
+
+
+def _of_another(result: ConditionResult) -> list[Section]:
+    """The sections on a condition that is not the primary one."""
+    set_up = [] if result.scope.from_csv else [_graph(result.scope), *result.scope.departures]
+    sections = [
+        *section("Quality", quality(result, {})),
+        *_measured(result),
+        *section("Exclusions", _exclusions(result)),
+        *section("Set-up", set_up),
+    ]
+    return [Section(f"For {result.scope.condition}: {found.title}", found.parts) for found in sections]
+
+
+def _lapsed(scope: Scope) -> list[str]:
+    return [f"{question}: {reason}" for question, reason in scope.lapsed.items()]
 
 
 def _appendix(summary: Summary) -> list[Section]:
@@ -63,7 +100,9 @@ def _appendix(summary: Summary) -> list[Section]:
 def _lead(summary: Summary) -> Iterator[str]:
     scope, tokens = summary.scope, summary.windows["full_session"].tokens
     yield summary.verdict.text
-    yield from notices(scope.probe, scope.stand_in)
+    if summary.ranking:
+        yield summary.ranking.text
+    yield from notices(scope.probe, any(result.scope.stand_in for result in summary.conditions.values()))
     if summary.incomplete:
         yield f"INCOMPLETE: {summary.incomplete}. No gate can pass."
     if lost := sum(not excluded.replaced for excluded in summary.excluded):
@@ -91,14 +130,16 @@ def _lead(summary: Summary) -> Iterator[str]:
     if scope.generated_questions:
         yield (
             f"GENERATED: {scope.generated_questions:,} of {plural(scope.questions, 'question')} came from "
-            "`cbm-savings init`. They are look-ups, and may be unlike your own work."
+            "`cbm-savings init`. They may be unlike your own work."
         )
+    if scope.lapsed:
+        yield f"LAPSED: the source no longer proves the answers to {plural(len(scope.lapsed), 'question')}."
     if scope.subset:
         yield f"SUBSET: {scope.subset}."
 
 
-def _index_time(summary: Summary) -> str:
-    index = summary.index
+def _index_time(result: ConditionResult) -> str:
+    index = result.index
     cold = ", ".join(
         f"{seconds:.2f} s (class {kind})"
         for seconds, kind in zip(index.cold_seconds, index.cold_classes, strict=True)
@@ -108,17 +149,22 @@ def _index_time(summary: Summary) -> str:
     return f"Cold: {cold or 'N/A'}. Refresh before each graph session: median {refresh} ({classes})."
 
 
-def _exclusions(summary: Summary) -> Iterator[Part]:
-    if summary.excluded:
-        counts = Counter(excluded.condition for excluded in summary.excluded)
-        by_condition = [f"{name} {counts[name]}" for name in CONDITIONS] + [f"neither {counts[None]}"] * bool(
-            counts[None]
-        )
-        spent = sum(excluded.tokens or 0 for excluded in summary.excluded)
-        cost = sum(excluded.cost or 0 for excluded in summary.excluded)
-        used = f" They used at least {spent:,} tokens{f', for {dollars(cost)}' * bool(cost)}." * bool(spent)
-        yield f"By condition: {', '.join(by_condition)}.{used}"
-        yield Listing([f"{e.run_id} ({e.condition or 'neither'}): {e.reason}" for e in summary.excluded])
+def _exclusions(result: ConditionResult) -> Iterator[Part]:
+    if not result.excluded:
+        return
+    counts = Counter(excluded.condition for excluded in result.excluded)
+    by_condition = [f"{name} {counts[name]}" for name in (result.scope.condition, BASELINE)]
+    if counts[None]:
+        by_condition.append(f"neither {counts[None]}")
+    text = f"By condition: {', '.join(by_condition)}."
+    if spent := sum(excluded.tokens or 0 for excluded in result.excluded):
+        cost = sum(excluded.cost or 0 for excluded in result.excluded)
+        text += f" They used at least {spent:,} tokens{f', for {dollars(cost)}' if cost else ''}."
+    yield text
+    yield Listing([f"{e.run_id} ({e.condition or 'neither'}): {e.reason}" for e in result.excluded])
+
+
+def _retired(summary: Summary) -> Iterator[str]:
     for replaced in summary.replaced_worktrees:
         yield f"Retired {replaced.condition} worktree {replaced.worktree}: {replaced.reason}"
 
@@ -154,13 +200,19 @@ def _set_up(scope: Scope) -> Iterator[str]:
     yield from scope.caveats
     if scope.prices:
         yield f"Cost: in US dollars, from {scope.prices}. A subscription is not billed this way."
-    server = "the stand-in" if scope.stand_in else "CBM"
-    names = f": {some(scope.left_out, 10)}" if scope.left_out else ""
-    skipped = f" It left out {plural(scope.skipped_files, 'file')}{names}." if scope.skipped_files else ""
-    mode = f", mode {scope.mode}" * (not scope.server)
-    yield f"Graph: {scope.server or server} {scope.cbm_version}{mode}.{skipped}"
+    yield _graph(scope)
     yield f"Machine: {', '.join(scope.machine.values())}."
     yield from (f"Also on: {', '.join(machine.values())}." for machine in scope.other_machines)
     if scope.resumed:
         times = plural(len(scope.resumed), "time")
         yield f"Begun at {scope.created}, and resumed {times}, last at {scope.resumed[-1]}."
+
+
+def _graph(scope: Scope) -> str:
+    if scope.server:
+        return f"Graph: {scope.server} {scope.cbm_version}."
+    text = f"Graph: {'the stand-in' if scope.stand_in else 'CBM'} {scope.cbm_version}, mode {scope.mode}."
+    names = f": {some(scope.left_out, 10)}" if scope.left_out else ""
+    return (
+        f"{text} It left out {plural(scope.skipped_files, 'file')}{names}." if scope.skipped_files else text
+    )

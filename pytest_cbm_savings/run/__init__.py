@@ -1,1 +1,1 @@
-"""Prepares a run, runs one pair, and schedules many."""
+"""Prepares a run, runs and grades its trials, and writes them down."""

@@ -1,13 +1,13 @@
 """What collection found, and the hooks through which the user's code takes part."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ..records import Grade, PairKey, Question
+from ..records import Grade, Question, Subset, TrialKey
 from ..source import Source
 from ..spec.questions import Declared
 
-# Names a file in which `pytest --collect-only` leaves its plan, for `cbm-savings doctor`.
+# Names a file in which `pytest --collect-only` leaves what it found, for `cbm-savings doctor`.
 PLAN_VARIABLE = "CBM_SAVINGS_PLAN"
 GradeHook = Callable[[Question, str, Source, Grade], object]
 
@@ -21,19 +21,33 @@ class Invocation:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunCommand:
+    """Among pytest's plugins, it says that `cbm-savings run` started pytest, and what was typed.
+
+    Without `paths`, that took every question, though it named their files to pytest.
+    """
+
+    paths: tuple[str, ...]
+    for_pytest: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Collected:
     """Under xdist a worker makes it and the controller, which collects nothing, acts on it."""
 
     declared: tuple[Declared, ...]
-    pairs: tuple[PairKey, ...]
+    trials: tuple[TrialKey, ...]
     not_applicable: dict[str, str]
-    subset: str | None
+    subset: Subset
     picked_by_outcome: str | None
     problems: tuple[str, ...]
     # Where each of our hooks is implemented.
     hooks: dict[str, tuple[str, ...]]
-    # The pairs that were deselected, or that belong to other shards.
-    elsewhere: tuple[PairKey, ...] = ()
+    # The trials that were deselected, or that belong to other shards.
+    elsewhere: tuple[TrialKey, ...] = ()
+    # These two are known once the commit has been read.
+    derived: tuple[str, ...] = ()
+    lapsed: dict[str, str] = field(default_factory=dict)
 
     @property
     def questions(self) -> list[Question]:

@@ -1,6 +1,6 @@
 """Where a run is written."""
 
-from contextlib import AsyncExitStack
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from ..analysis.performance import performance_of
 from ..errors import InputError
 from ..records import Manifest
 from ..redaction import Redactor
-from ..spec.settings import Settings
+from ..settings import Settings
 from ..store.directory import RunDirectory
 from ..store.gradings import Gradings
 from ..worktrees.origin import Origin
@@ -34,13 +34,13 @@ def create_directory(settings: Settings, origin: Origin) -> RunDirectory:
     return RunDirectory.create_under(Path(settings.home, ".cbm-savings"), name)
 
 
-def reopen(path: Path, cleanup: AsyncExitStack) -> tuple[RunDirectory, Manifest | None]:
+def reopen(path: Path, cleanup: ExitStack) -> tuple[RunDirectory, Manifest | None]:
     """A run that was killed before it had a manifest has spent nothing, and simply starts."""
     directory = RunDirectory(path)
     cleanup.enter_context(directory.in_use())
     directory.furnish()
     # All of it is read now, so that a damaged record is found before anything more is paid for.
-    return directory, Gradings(directory).read_all().manifest if directory.has_manifest else None
+    return directory, Gradings(directory).read_all().plan if directory.has_manifest else None
 
 
 def refuse_changes(earlier: Manifest, now: Manifest, redactor: Redactor, what: str) -> None:

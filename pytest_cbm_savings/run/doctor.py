@@ -1,38 +1,29 @@
 """Checks each thing that a run needs on its own, so that one fault does not hide the next."""
 
-import asyncio
 import os
-import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from ..conditions.instructions import OWN_FILE_TOOLS
 from ..agents.loop import LoopAgent
 from ..agents.protocol import Agent
-from ..agents.selection import ClientHook, select_agent
-from ..errors import InfrastructureError, InputError
+from ..agents.selection import ClientHook
+from ..conditions.instructions import OWN_FILE_TOOLS
+from ..conditions.set_up import make_condition, refuse_unsuitable
+from ..errors import InfrastructureError, InputError, some
 from ..options import WITHOUT_CONFIGURATION, as_arguments
-from ..posix import termination_as_interrupt
 from ..records import DIMENSIONS
-from ..redaction import Redactor
-from ..spec.ground_truth import ground_truth_problems
-from ..spec.settings import Settings
+from ..settings import Settings, SetUp
+from ..spec.servers import external_server
 from ..store.files import read_record
-from ..worktrees.environment import no_git_redirections
-from ..worktrees.frozen import FrozenWorktrees
-from ..worktrees.origin import open_origin
-from ..conditions.index import GraphSupply
-from .judge import Judge
-from .collected import PLAN_VARIABLE, Plan
-from .preparation import freeze, frozen_for, hopeless, offer_of
-from ..conditions.servers.cbm.graph_server import provider_for
-from .scratch import scratch_directory
-from ..conditions.set_up import graph_condition, refuse_unsuitable
+from .collected import PLAN_VARIABLE, Collected
+from .environment import RunEnvironment, open_environment
+from .preparation import checked_questions
 
 
 @dataclass(frozen=True)
@@ -44,23 +35,14 @@ class Finding:
 
 @dataclass(frozen=True)
 class Asked:
-    """Our options, and pytest's `arguments`. Without any, it collects the question `files`."""
+    """Our options, and pytest's `arguments`. Without any, it collects what `find_files` gives."""
 
     options: dict[str, Any]
     arguments: Sequence[str]
-    files: Sequence[str]
+    find_files: Callable[[Settings], Sequence[Path]]
 
 
-def examine(
-    load: Callable[[], Settings],
-    asked: Asked,
-    show: Callable[[Finding], None],
-) -> None:
-    with termination_as_interrupt(), no_git_redirections():
-        asyncio.run(_Examination(show).run(load, asked))
-
-
-class _Examination:
+class Doctor:
     def __init__(self, show: Callable[[Finding], None]) -> None:
         self._show = show
 
@@ -75,8 +57,8 @@ class _Examination:
         for subject in subjects:
             self._show(Finding("skipped", subject, f"Mend {needed} first."))
 
-    async def run(self, load: Callable[[], Settings], asked: Asked) -> None:
-        settings = frozen = plan = None
+    def check(self, load: Callable[[], Settings], asked: Asked) -> None:
+        settings = environment = None
         with self._check("settings") as ok:
             settings = load()
             refuse_unsuitable(settings)
@@ -84,68 +66,69 @@ class _Examination:
         if not settings:
             self._skip("the settings", "git", "graph", "questions", "agent")
             return
-        async with AsyncExitStack() as cleanup:
-            with self._check("git") as ok:
-                frozen = _frozen(settings, cleanup)
-                await freeze(frozen)
-                files = f"{len(frozen.source.files):,} files, and {len(frozen.withheld):,} withheld"
-                ok(f"{frozen.name} at {frozen.repository.sha[:7]} checks out clean, with {files}.")
-            if not frozen:
+        with ExitStack() as cleanup:
+            with self._check("git"):
+                opened = cleanup.enter_context(open_environment(settings))
+                # Asking for them is what finds a commit that cannot be frozen.
+                environment = opened if opened.frozen else None
+            if environment:
+                environment.run(partial(self._check_in, environment, asked))
+            else:
                 self._skip("git", "graph", "questions", "agent")
-                return
-            with self._check("graph") as ok:
-                ok(await _graph(settings, frozen, cleanup))
-            with self._check("questions") as ok:
-                plan, note = _found(settings, asked, frozen.scratch)
-                problems = plan.problems or [
-                    *ground_truth_problems(plan.declared, frozen),
-                    *hopeless(settings, plan),
-                ]
-                if problems:
-                    raise InputError.listing(problems)
-                ok(_described(plan) + note)
-            hook = ClientHook(lambda _: None, plan.hooks["pytest_cbm_run_session"] if plan else ())
-            with self._check("agent") as ok:
-                agent = select_agent(settings, hook, frozen)
-                cleanup.push_async_callback(agent.close)
-                ok(await _reached(agent))
-            with self._check("judge") as ok:
-                if judge := await Judge.hire(settings, hook, frozen, Redactor(), cleanup):
-                    ok(await _reached(judge.agent))
+
+    async def _check_in(self, environment: RunEnvironment, asked: Asked) -> None:
+        settings, frozen, collected = environment.settings, environment.frozen, None
+        with self._check("git") as ok:
+            await environment.check_out()
+            files = f"{len(frozen.source.files):,} files, and {len(frozen.withheld):,} withheld"
+            ok(f"{frozen.name} at {frozen.repository.sha[:7]} checks out clean, with {files}.")
+        for set_up in settings.conditions:
+            with self._check(set_up.name) as ok:
+                ok(await _served(environment, set_up))
+        with self._check("questions") as ok:
+            collected, note = _found(settings, asked, frozen.scratch)
+            if collected.problems:
+                raise InputError.listing(collected.problems)
+            ok(_described(checked_questions(environment, collected)) + note)
+        hook = ClientHook(lambda _: None, collected.hooks["pytest_cbm_run_session"] if collected else ())
+        with self._check("agent") as ok:
+            ok(await _reached(environment.agent(hook)))
+        with self._check("judge") as ok:
+            if judge := await environment.judge(hook):
+                ok(await _reached(judge.agent))
 
 
-def _frozen(settings: Settings, cleanup: AsyncExitStack) -> FrozenWorktrees:
-    origin = open_origin(Path(settings.repo), settings.sha)
-    scratch = cleanup.enter_context(scratch_directory([origin.root, origin.git_dir]))
-    return frozen_for(settings, origin, scratch, cleanup)
+async def _served(environment: RunEnvironment, set_up: SetUp) -> str:
+    settings = environment.settings
+    condition = await make_condition(settings, set_up, environment.indexes[set_up.name], OWN_FILE_TOOLS)
+    server = condition.server
+    assert server
+    if table := external_server(settings, set_up):
+        checked = (
+            "passed its check" if table.check else "has no `check`, so nothing shows that it has an index"
+        )
+        return f"{server.name} {server.version} offers its tools, and {checked}."
+    name = "The stand-in" if condition.is_stand_in else "CBM"
+    left_out = f" It left out {some(server.coverage.left_out)}." if server.coverage.left_out else ""
+    return f"{name} {server.version} indexed the commit and passed the preflight.{left_out}"
 
 
-async def _graph(settings: Settings, frozen: FrozenWorktrees, cleanup: AsyncExitStack) -> str:
-    provider = provider_for(settings, frozen)
-    graphs = GraphSupply(provider, frozen, lambda _: None)
-    cleanup.push_async_callback(graphs.close)
-    cbm, offered = await offer_of(provider, graphs)
-    graph_condition(settings, cbm.project, offered, OWN_FILE_TOOLS)
-    name = cbm.server or ("The stand-in" if cbm.stand_in else "CBM")
-    if not (server := settings.server):
-        return f"{name} {cbm.version} indexed the commit and passed the preflight."
-    checked = "passed its check" if server.check else "has no `check`, so nothing shows that it has an index"
-    return f"{name} {cbm.version} offers its tools, and {checked}."
-
-
-def _found(settings: Settings, asked: Asked, scratch: Path) -> tuple[Plan, str]:
-    """With a note, if only the way that `init` prints would collect them."""
-    if asked.arguments or not asked.files:
+def _found(settings: Settings, asked: Asked, scratch: Path) -> tuple[Collected, str]:
+    """With a note, if only `cbm-savings run` would collect them."""
+    files = [] if asked.arguments else [os.path.relpath(path) for path in asked.find_files(settings)]
+    if not files:
         return _collected(settings, asked.options, asked.arguments, scratch), ""
     try:
-        return _collected(settings, asked.options, asked.files, scratch), ""
+        return _collected(settings, asked.options, files, scratch), ""
     except InputError as error:
-        flags = [*WITHOUT_CONFIGURATION, *asked.files]
-        note = f"\nThat is with `pytest {shlex.join(flags)}`. Without those options:\n{error}"
+        flags = [*WITHOUT_CONFIGURATION, *files]
+        note = f"\nThat is with `cbm-savings run`. With plain `pytest`:\n{error}"
         return _collected(settings, asked.options, flags, scratch), note
 
 
-def _collected(settings: Settings, options: dict[str, Any], arguments: Sequence[str], scratch: Path) -> Plan:
+def _collected(
+    settings: Settings, options: dict[str, Any], arguments: Sequence[str], scratch: Path
+) -> Collected:
     """By pytest itself, since markers and hooks declare questions and clients too."""
     only_looking = ["--collect-only", "-q", "-o", f"cache_dir={scratch}/cache"]
     done = subprocess.run(
@@ -165,14 +148,18 @@ def _collected(settings: Settings, options: dict[str, Any], arguments: Sequence[
     if not path.exists():
         said = "\n".join((done.stderr or done.stdout).strip().splitlines()[-8:])
         raise InputError(f"pytest did not get as far as the questions.\n{said}")
-    return read_record(path, Plan)
+    return read_record(path, Collected)
 
 
-def _described(plan: Plan) -> str:
-    covered = {entry.question.dimension for entry in plan.declared}
+def _described(collected: Collected) -> str:
+    covered = {entry.question.dimension for entry in collected.declared}
     lacking = ", ".join(name for name in DIMENSIONS if name not in covered)
-    text = f"{len(plan.declared):,} apply, in {len(plan.pairs):,} pairs, and agree with the source."
-    return text + f" Not covered: {lacking}." * bool(lacking)
+    text = (
+        f"{len(collected.declared):,} apply, in {len(collected.trials):,} pairs, and agree with the source."
+    )
+    if collected.lapsed:
+        text += f" Lapsed, until `cbm-savings init --refresh` replaces them: {some(list(collected.lapsed))}."
+    return f"{text} Not covered: {lacking}." if lacking else text
 
 
 async def _reached(agent: Agent) -> str:

@@ -3,26 +3,23 @@
 import asyncio
 import hashlib
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
 from dataclasses import replace
-from functools import lru_cache, partial
 from typing import Self
 
-from ..conditions.file_tools.tools import run_file_tool
-from ..conditions.file_tools.view import View
 from ..agents.protocol import Agent
 from ..agents.selection import ClientHook, instruction_files, select_agent
 from ..analysis.rubric import PASSES, unsupported
-from ..errors import InfrastructureError, InputError, IsolationBreach
+from ..conditions.workspace import Workspaces
+from ..errors import InfrastructureError, InputError
 from ..grading import judge_prompt
 from ..grading.blinding import Blinder
 from ..grading.judge_reply import Unreadable, read_verdict
-from ..records import Budget, Condition, JudgeInfo, Judgement, JudgePass, Pair, Question, SessionRecord, Usage
+from ..records import JudgeInfo, Judgement, JudgePass, Pair, Question, SessionRecord, Side
 from ..redaction import Redactor
-from ..spec.settings import Settings
+from ..settings import Budget, Settings
 from ..store.transcript import Transcript
-from ..worktrees.frozen import FrozenWorktrees
-from .session import Brief, Equipment, conduct
+from ..worktrees.frozen import BASELINE_ROLE, FrozenWorktrees
+from .session import SessionSpec, run_session
 
 # Further sessions that one pair may have, in place of those that gave no verdict.
 SPARE_SESSIONS = 2
@@ -31,21 +28,17 @@ SPARE_SESSIONS = 2
 class Judge:
     def __init__(self, agent: Agent, budget: Budget, frozen: FrozenWorktrees, redactor: Redactor) -> None:
         self.agent = agent
-        self._budget = budget
-        self._frozen = frozen
-        self._redactor = redactor
-        self._view = lru_cache(maxsize=1)(partial(View, files=frozen.source.files))
         self.info = JudgeInfo(agent.info, f"{judge_prompt.SYSTEM_PROMPT}\n\n{agent.baseline.instructions}")
         self.stored_agent = redactor.record(agent.info)
+        self._condition = replace(agent.baseline, name="judge")
+        self._budget = budget
+        self._source = frozen.source
+        self._workspaces = Workspaces(frozen, {})
+        self._redactor = redactor
 
     @classmethod
-    async def hire(
-        cls,
-        settings: Settings,
-        hook: ClientHook,
-        frozen: FrozenWorktrees,
-        redactor: Redactor,
-        cleanup: AsyncExitStack,
+    async def create(
+        cls, settings: Settings, hook: ClientHook, frozen: FrozenWorktrees, redactor: Redactor
     ) -> Self | None:
         """It gets its own worktree, so that it can neither disturb a session nor change what one sees."""
         if settings.judge in (None, "none"):
@@ -58,62 +51,55 @@ class Judge:
             gates={},
             budget=budget,
             request_options=settings.judge_request_options,
-            places=settings.places | {"request-options": settings.places.get("judge-request-options", "")},
+            places={**settings.places, "request-options": settings.places.get("judge-request-options", "")},
         )
         apart = frozen.apart("judge", instruction_files(own))
+        await apart.checked(BASELINE_ROLE)
         try:
             agent = select_agent(own, hook, apart)
         except InputError as error:
             raise InputError(f"The judge cannot run. {error}") from error
-        cleanup.push_async_callback(agent.close)
-        await apart.checked("baseline")
         return cls(agent, budget, apart, redactor)
 
-    def case(self, question: Question, pair: Pair, blinder: Blinder) -> "Case":
-        answered = {c: s.answer for c, s in sorted(pair.sessions.items()) if s.outcome == "answered"}
-        return Case(self, question, pair, {c: blinder.blind(question, text) for c, text in answered.items()})
-
-    async def hear(
+    async def run_pass(
         self,
         question: Question,
-        answers: Mapping[Condition, str],
+        answers: Mapping[Side, str],
         write: Callable[[str], None],
         keep: Callable[[JudgePass], None],
     ) -> None:
-        """One pass. `keep` gets it however it ends, so that what it used is on record."""
-        slot = await self._frozen.checked("baseline")
-        texts, records = list(answers.values()), list[SessionRecord]()
-        brief = Brief(
-            Question(judge_prompt.message(question, texts), id=question.id),
-            self.info.system_prompt,
-            self.agent.baseline.tools,
-            self._budget,
-            judging=True,
-        )
-        equipment = Equipment("baseline", slot.path, partial(run_file_tool, self._view(slot.path)))
-        found = JudgePass(tuple(answers), Usage(), (), void="it was interrupted")
+        """`keep` gets the pass however it ends, so that what it used is on record."""
+        texts = list(answers.values())
+        message = Question(judge_prompt.message(question, texts), id=question.id)
+        spec = SessionSpec(self._condition, message, judge_prompt.SYSTEM_PROMPT, self._budget, judging=True)
+        found: JudgePass | None = None
+
+        def ended(record: SessionRecord) -> None:
+            nonlocal found
+            found = JudgePass(tuple(answers), record.full_session, record.models, void="it was interrupted")
+            if record.outcome == "answered":
+                found = replace(found, unread=record.answer)
+            elif record.outcome != "failed":
+                found = replace(found, void=record.detail or "its reply is empty")
+
         try:
-            await conduct(self.agent, brief, equipment, Transcript(write, self._redactor), records.append)
-            if records[0].outcome == "answered":
-                found = replace(found, unread=records[0].answer)
-            else:
-                found = replace(found, void=records[0].detail or "its reply is empty")
-            if fault := await self._frozen.fault(slot):
-                raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
-            found = await asyncio.to_thread(self.read, found, texts)
+            await run_session(self.agent, spec, self._workspaces, Transcript(write, self._redactor), ended)
+            assert found
+            found = await asyncio.to_thread(self.read, question, found, texts)
         except InfrastructureError as error:
-            found = replace(found, void=self._redactor.excerpt(f"{error.kind}: {error}"), unread=None)
+            if found:
+                found = replace(found, void=self._redactor.excerpt(f"{error.kind}: {error}"), unread=None)
             raise
         finally:
-            for record in records:
-                keep(replace(found, usage=record.full_session, models=record.models))
+            if found:
+                keep(found)
 
-    def read(self, found: JudgePass, answers: list[str]) -> JudgePass:
+    def read(self, question: Question, found: JudgePass, answers: list[str]) -> JudgePass:
         if found.unread is None:
             return found
         blank = replace(found, unread=None)
         try:
-            marks, better = read_verdict(found.unread, answers, self._frozen.source)
+            marks, better = read_verdict(found.unread, answers, self._source, judge_prompt.facts_of(question))
         except Unreadable as error:
             return replace(blank, void=str(error))
         lacking = (label for label, given in zip("AB", marks, strict=False) if unsupported(given))
@@ -127,10 +113,12 @@ class Judge:
         )
 
 
-class Case:
+class PairJudging:
     """One pair before the judge. `judgement` has the passes so far."""
 
-    def __init__(self, judge: Judge, question: Question, pair: Pair, answers: dict[Condition, str]) -> None:
+    def __init__(self, judge: Judge, question: Question, pair: Pair, blinder: Blinder) -> None:
+        answered = {side: s.answer for side, s in sorted(pair.sessions.items()) if s.outcome == "answered"}
+        answers = {side: blinder.blind(question, text) for side, text in answered.items()}
         self._judge = judge
         self._question = question
         self._pair = pair
@@ -140,7 +128,7 @@ class Case:
         who = [agent.name, agent.model, agent.request_options, judge.info.system_prompt]
         self.judgement = Judgement(hashlib.sha256(ascii([who, seen]).encode()).hexdigest())
 
-    def _order(self, seed: int, number: int) -> list[Condition]:
+    def _order(self, seed: int, number: int) -> list[Side]:
         """The first and third are drawn. The second swaps the first, which is the check of position bias."""
         draw = hashlib.sha256(
             f"judge:{seed}:{self._pair.question_id}:{self._pair.replicate}".encode()
@@ -163,8 +151,9 @@ class Case:
         if (passes := self.judgement.passes) and passes[-1].unread is not None:
             order = self._order(seed, len(self.judgement.valid))
             self.judgement = replace(self.judgement, passes=passes[:-1])
-            keep(self._judge.read(replace(passes[-1], shown=tuple(order)), [self._answers[c] for c in order]))
+            unread = replace(passes[-1], shown=tuple(order))
+            keep(self._judge.read(self._question, unread, [self._answers[side] for side in order]))
         most_void = void() + SPARE_SESSIONS
         while (done := len(self.judgement.valid)) < PASSES and void() <= most_void:
-            answers = {condition: self._answers[condition] for condition in self._order(seed, done)}
-            await self._judge.hear(self._question, answers, begin(len(self.judgement.passes) + 1), keep)
+            answers = {side: self._answers[side] for side in self._order(seed, done)}
+            await self._judge.run_pass(self._question, answers, begin(len(self.judgement.passes) + 1), keep)

@@ -2,84 +2,81 @@
 
 import hashlib
 import secrets
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-from .. import __version__
 from ..agents.protocol import Agent
+from ..grading.answer_block import ANSWER_BLOCK_REQUEST
 from ..machine import this_machine
-from ..records import (
-    AGGREGATIONS,
-    CONDITIONS,
-    RUN_FORMAT,
-    CbmInfo,
-    Condition,
-    Manifest,
-    PlannedPair,
-    RepositoryInfo,
-    now,
-)
-from ..spec.settings import Settings
+from ..names import VERSION
+from ..records import BASELINE, RUN_FORMAT, Manifest, PlannedTrial, RepositoryInfo, now
+from ..settings import Settings, controls_in
 from ..store.directory import FORMAT_VERSION
+from .collected import Collected
+from .environment import RunEnvironment
 from .judge import Judge
-from .grading import grader_text
-from .collected import Plan
-from ..conditions.set_up import departures
 
 
-def condition_order(seed: int, question_id: str, replicate: int) -> tuple[Condition, Condition]:
-    """It never depends on a question's position, so selection and scheduling cannot change it."""
-    first = (hashlib.sha256(f"{seed}:{question_id}".encode()).digest()[0] + replicate) % 2
-    return CONDITIONS[first], CONDITIONS[1 - first]
+def balanced_order(names: Sequence[str], row: int) -> tuple[str, ...]:
+    """A row of a Williams design, in which each name has each place, and each neighbour, equally often."""
+    count = len(names)
+    # 0, 1, -1, 2, -2 and so on.
+    steps = [(place + 1) // 2 if place % 2 else -(place // 2) for place in range(count)]
+    order = [names[(row + step) % count] for step in steps]
+    # An odd number of names needs each row backwards too.
+    return tuple(reversed(order) if count % 2 and row // count % 2 else order)
+
+
+def planned_trials(settings: Settings, collected: Collected) -> Iterator[PlannedTrial]:
+    """A trial's order never depends on its position, on deselection or on shards."""
+    names = [*(set_up.name for set_up in settings.conditions), BASELINE]
+    questions = {question for question, _ in (*collected.trials, *collected.elsewhere)}
+    questions |= collected.lapsed.keys()
+    draws = {
+        question: hashlib.sha256(f"{settings.seed}:{question}".encode()).digest() for question in questions
+    }
+    if len(names) == 2:
+        first_rows = {question: draw[0] for question, draw in draws.items()}
+    else:
+        # Among many conditions, chance would put some first far more often, so the rows are dealt out.
+        shuffled = sorted(questions, key=draws.__getitem__)
+        first_rows = {question: rank * settings.replicates for rank, question in enumerate(shuffled)}
+    for question, replicate in sorted(collected.trials):
+        yield PlannedTrial(question, replicate, balanced_order(names, first_rows[question] + replicate))
 
 
 def make_manifest(
-    settings: Settings,
-    plan: Plan,
+    environment: RunEnvironment,
+    collected: Collected,
     repository: RepositoryInfo,
-    withheld: tuple[str, ...],
     agent: Agent,
     judge: Judge | None,
 ) -> Manifest:
-    """All but what the graph's server has yet to state: `cbm` and the graph condition."""
+    """All but the `conditions`, which their servers have yet to state."""
+    settings = environment.settings
     return Manifest(
         format=RUN_FORMAT,
         format_version=FORMAT_VERSION,
-        plugin_version=__version__,
+        plugin_version=VERSION,
+        id=secrets.token_hex(8),
         created=now(),
         repository=repository,
+        withheld=environment.frozen.withheld,
         machine=this_machine(),
-        cbm=CbmInfo("", False, "", "", {}, (), (), 0),
+        controls=controls_in(settings, settings.budget),
         agent=agent.info,
-        system_prompt=settings.system_prompt,
-        orientation=settings.orientation,
-        budget=settings.budget,
-        seed=settings.seed,
-        replicates=settings.replicates,
-        jobs=settings.jobs,
-        condition_order="one after the other; the first alternates by seed, question id and replicate",
-        warm_up="one cold index, then a preflight before each graph session; no warm-up agent session",
-        aggregation=AGGREGATIONS[settings.aggregation],
-        grader=grader_text(plan.hooks["pytest_cbm_grade"], judge),
+        baseline=agent.baseline,
+        conditions=(),
         judge=judge.info if judge else None,
-        gate_on=settings.gate_on,
-        gates=settings.gates,
-        subset=plan.subset,
-        picked_by_outcome=plan.picked_by_outcome,
-        withheld=withheld,
-        questions=tuple(
-            sorted((entry.question for entry in plan.declared), key=lambda question: question.id)
-        ),
-        not_applicable=dict(sorted(plan.not_applicable.items())),
-        pairs=tuple(PlannedPair(*key, condition_order(settings.seed, *key)) for key in sorted(plan.pairs)),
-        conditions={"baseline": agent.baseline},
-        id=secrets.token_hex(8),
-        departures=tuple(departures(settings)),
-        elsewhere=tuple(sorted(plan.elsewhere)),
+        grade_hooks=collected.hooks["pytest_cbm_grade"],
+        questions=tuple(sorted(collected.questions, key=lambda question: question.id)),
+        not_applicable=dict(sorted(collected.not_applicable.items())),
+        derived=tuple(sorted(collected.derived)),
+        lapsed=dict(sorted(collected.lapsed.items())),
+        answer_request=ANSWER_BLOCK_REQUEST,
+        trials=tuple(planned_trials(settings, collected)),
+        subset=collected.subset,
+        picked_by_outcome=collected.picked_by_outcome,
+        elsewhere=tuple(sorted(collected.elsewhere)),
         shard=settings.shard,
         reuses_baselines=bool(settings.reuse_baseline),
     )
-
-
-def with_graph_of(other: Manifest, manifest: Manifest) -> Manifest:
-    """For comparing every other control before the wait for an index."""
-    return replace(manifest, cbm=other.cbm, conditions=other.conditions | manifest.conditions)

@@ -10,13 +10,13 @@ _FOR_EACH_PAIR = 16
 _AMPLE = 4096
 
 
-def reserve_open_files(jobs: int, option: str = "--cbm-jobs") -> None:
-    """`option` is the one that chose `jobs`, the number of pairs that run at once."""
+def reserve_open_files(jobs: int) -> None:
+    """`jobs` is the number of sessions that run at once."""
     needed = _FOR_THE_RUN + _FOR_EACH_PAIR * jobs
     allowed = allow_open_files(max(needed, _AMPLE))
     if allowed < needed:
         fitting = (allowed - _FOR_THE_RUN) // _FOR_EACH_PAIR
-        other_remedy = f", or pass {option}={fitting}" if fitting > 0 else ""
+        other_remedy = f", or run at most {fitting} at once: --cbm-jobs={fitting}" if fitting > 0 else ""
         raise InputError(
             f"This needs up to {needed} open files, and the process may have only {allowed}. "
             f"Raise the hard limit (`ulimit -Hn`){other_remedy}."

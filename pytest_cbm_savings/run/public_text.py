@@ -6,10 +6,11 @@ and it would turn a right answer into a wrong one.
 
 from collections.abc import Iterable
 from functools import cache
+from typing import get_args
 
-from ..records import FIXED_NAMES, Question
+from ..records import DIFFICULTIES, FACT_FINDINGS, FIXED_NAMES, GradingMethod, Question
 from ..redaction import Redactor, reads_as_words
-from ..spec.settings import Settings
+from ..settings import Settings
 from ..store.files import to_json
 from ..worktrees.frozen import FrozenWorktrees
 
@@ -21,7 +22,9 @@ def redactor_for(settings: Settings, frozen: FrozenWorktrees, questions: Iterabl
     @cache
     def own_text() -> str:
         agents = [settings.agent or "", settings.judge or ""]
-        return "\n".join([frozen.name, *agents, *FIXED_NAMES, *repository.tree, to_json(list(questions))])
+        fixed = [*FIXED_NAMES, *get_args(GradingMethod), *FACT_FINDINGS, *DIFFICULTIES]
+        fixed += [set_up.name for set_up in settings.conditions]
+        return "\n".join([frozen.name, *agents, *fixed, *repository.tree, to_json(list(questions))])
 
     def is_public(secret: str) -> bool:
         # CI often has the commit in a variable such as CACHE_KEY.

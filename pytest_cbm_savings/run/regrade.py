@@ -2,121 +2,115 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
-from ..agents.selection import ClientHook
+from ..agents.selection import NO_CLIENT
 from ..errors import InputError
-from ..records import Grade, Grading, Pair, Question, Run, SessionRecord, now
-from ..redaction import Redactor
+from ..grading.grader import reference_problems
+from ..records import Grade, Grading, Judgement, Manifest, Question, SessionRecord, Trial, TrialKey, now
 from ..spec.ground_truth import expectation_problems
 from ..spec.questions import Declared, duplicate_ids
-from ..spec.settings import Settings
 from ..store.directory import RunDirectory
 from ..store.gradings import Gradings, basis_of
-from ..worktrees.frozen import FrozenWorktrees
-from .judge import Judge
-from .grading import Marker, grader_text
-
-_HOOK = "pytest_cbm_grade in "
+from ..truth.derivation import needs_deriving
+from .derived import derive_answers
+from .environment import RunEnvironment
+from .grading import TrialGrader
 
 
 @dataclass(frozen=True)
 class Regrading:
     """`afresh` repeats even the passes of finished gradings whose judge and case are the same."""
 
-    settings: Settings
     corrected: Sequence[Declared]
     afresh: bool
     keep_hook: bool
 
 
 class _Writer:
-    def __init__(self, target: RunDirectory) -> None:
-        self.write_pair = target.write_pair
+    def __init__(self, target: RunDirectory, earlier: dict[tuple[TrialKey, str], list[Judgement]]) -> None:
+        self.write_trial = target.write_trial
         self.write_line = target.write_line
+        self._earlier = earlier
 
-    def permit(self) -> None:
-        """No cap applies."""
-
-    def halt(self, reason: str) -> None:
-        """Any failure ends a grading."""
+    def judgements(self, key: TrialKey, name: str) -> list[Judgement]:
+        return self._earlier.get((key, name), [])
 
 
 def _corrected(
-    run: Run, corrected: Sequence[Declared], frozen: FrozenWorktrees, redactor: Redactor
+    manifest: Manifest, corrected: Sequence[Declared], environment: RunEnvironment
 ) -> dict[str, Question]:
-    questions = {question.id: question for question in run.manifest.questions}
+    frozen, questions = environment.frozen, {question.id: question for question in manifest.questions}
     known = [entry for entry in corrected if entry.question.id in questions]
     if corrected and not known:
         raise InputError(f"{corrected[0].location.file}: none of these questions has an id of this run.")
-    problems = [*duplicate_ids(corrected), *expectation_problems(known, frozen)]
+    written = [entry for entry in known if not needs_deriving(entry.question)]
+    problems = [*duplicate_ids(corrected), *expectation_problems(written, frozen)]
     for entry in known:
-        text, asked = redactor.record((entry.question.question, questions[entry.question.id].question))
+        text, asked = environment.redactor.record(
+            (entry.question.question, questions[entry.question.id].question)
+        )
         if text.split() != asked.split():
             problems.append(
                 f"{entry.location.of('question')}: {entry.question.id} is not the question that the agent "
                 "was asked. Only what is expected can be corrected."
             )
-    if problems:
+    if problems := problems or list(reference_problems(written, frozen.source, frozen.name)):
         raise InputError.listing(problems)
-    return questions | {entry.question.id: entry.question for entry in known}
+    return questions | {
+        entry.question.id: entry.question for entry in derive_answers(known, frozen.source)[0]
+    }
 
 
 async def regrade(
-    directory: RunDirectory, wanted: Regrading, frozen: FrozenWorktrees, progress: Callable[[int, int], None]
+    environment: RunEnvironment,
+    directory: RunDirectory,
+    wanted: Regrading,
+    progress: Callable[[int, int], None],
 ) -> None:
     gradings, first = Gradings(directory), directory.read()
-    questions = _corrected(gradings.read(), wanted.corrected, frozen, directory.redactor)
-    hooked = wanted.keep_hook and first.manifest.grader.startswith(_HOOK)
-    hooks = [first.manifest.grader.removeprefix(_HOOK).rpartition(", else ")[0]] * hooked
-    sessions = (s for pair in first.pairs if pair.grader_error for s in pair.sessions.values())
-    if hooked and any(s.graded_by == "hook" and s.grade.verdict == "ungraded" for s in sessions):
+    latest = gradings.read().plan
+    environment.spare_words_of([*latest.questions, *(entry.question for entry in wanted.corrected)])
+    directory.redactor = environment.redactor
+    questions = _corrected(latest, wanted.corrected, environment)
+    hooks = first.plan.grade_hooks if wanted.keep_hook else ()
+    sessions = (s for trial in first.trials if trial.grader_error for s in trial.sessions.values())
+    if hooks and any(s.graded_by == "hook" and s.grade.verdict == "ungraded" for s in sessions):
         raise InputError(
             "pytest_cbm_grade failed in this run, and only pytest can call it. Mend it and resume the run, "
             "or replace all of its grades with --no-hook."
         )
-    async with AsyncExitStack() as cleanup:
-        judge = await Judge.hire(
-            wanted.settings, ClientHook(lambda _: None, ()), frozen, directory.redactor, cleanup
-        )
-        earlier = gradings.judgements(after=gradings.last_finished if wanted.afresh else -1)
-        grading = Grading(
-            now(),
-            grader_text(hooks, judge),
-            judge.info if judge else None,
-            tuple(questions.values()),
-            basis_of(first),
-        )
-        target = gradings.begin()
-        marker = Marker(first.manifest, frozen.source, judge, _Writer(target), directory.redactor)
-        pairs = [pair for pair in first.pairs if not pair.excluded]
-        waiting, done, failures = iter(pairs), list[str](), list[str]()
+    judge = await environment.judge(NO_CLIENT)
+    earlier = gradings.judgements(after=gradings.last_finished if wanted.afresh else -1)
+    grading = Grading(now(), hooks, judge.info if judge else None, tuple(questions.values()), basis_of(first))
+    target = gradings.begin()
+    grader = TrialGrader(environment, first.plan, judge, _Writer(target, earlier))
+    trials = [trial for trial in first.trials if trial.sound]
+    waiting, done, failures = iter(trials), list[str](), list[str]()
 
-        async def work() -> None:
-            for pair in waiting:
-                question = questions[pair.question_id]
-                pair = await _by_rule(marker, pair, question, hooked)
-                pair = await marker.by_judge(pair, question, earlier.get(pair.run_id, ()))
-                failures.extend(filter(None, [pair.grader_error]))
-                if failures:
-                    return
-                done.append(pair.run_id)
-                progress(len(done), len(pairs))
+    async def work() -> None:
+        for trial in waiting:
+            question = questions[trial.question_id]
+            trial = await grader.by_judge(await _by_rule(grader, trial, question, bool(hooks)), question)
+            failures.extend(filter(None, [trial.grader_error]))
+            if failures:
+                return
+            done.append(trial.run_id)
+            progress(len(done), len(trials))
 
-        await asyncio.gather(*(work() for _ in range(wanted.settings.jobs)))
-        if failures:
-            raise InputError(f"{failures[0]}\nNo grade has changed. Run this again to go on from here.")
-        gradings.finish(target, grading)
+    await asyncio.gather(*(work() for _ in range(environment.settings.jobs)))
+    if failures:
+        raise InputError(f"{failures[0]}\nNo grade has changed. Run this again to go on from here.")
+    gradings.finish(target, grading)
 
 
-async def _by_rule(marker: Marker, pair: Pair, question: Question, hooked: bool) -> Pair:
+async def _by_rule(grader: TrialGrader, trial: Trial, question: Question, hooked: bool) -> Trial:
     def from_hook(session: SessionRecord) -> bool:
         return hooked and session.graded_by in ("hook", None) and session.grade.verdict != "ungraded"
 
-    pair = replace(pair, grader_error=None, judgement=None)
+    trial = replace(trial, grader_error=None, judgements={})
     if not question.applies:
         grade = Grade("not_applicable", "it is declared so")
-        return replace(pair, sessions={c: replace(s, grade=grade) for c, s in pair.sessions.items()})
-    conditions = [condition for condition, session in pair.sessions.items() if not from_hook(session)]
-    return await marker.by_rule(pair, question, conditions)
+        return replace(trial, sessions={name: replace(s, grade=grade) for name, s in trial.sessions.items()})
+    names = [name for name in trial.sound if not from_hook(trial.sessions[name])]
+    return await grader.by_rule(trial, question, names)

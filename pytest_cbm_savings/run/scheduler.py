@@ -1,41 +1,41 @@
-"""Runs pairs on a background event loop, some at once, for callers on pytest's thread."""
+"""Runs trials on a background event loop, some at once, for callers on pytest's thread."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from concurrent.futures import Future
-from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
 from ..concurrency import BackgroundLoop, cancel
-from ..records import Pair, PairKey
-from .active import Bench
-from .trial import PairRunner
+from ..records import Trial, TrialKey
+from .active import ActiveRun
 from .collected import GradeHook
+from .environment import RunEnvironment
+from .trial import TrialRunner
 
 T = TypeVar("T")
 
 
 class Scheduler:
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, environment: RunEnvironment) -> None:
         self.loop = BackgroundLoop()
-        self._cleanup = AsyncExitStack()
-        self._places = asyncio.Semaphore(jobs)
+        self._environment = environment
+        self._places = asyncio.Semaphore(environment.settings.jobs)
         self._waiting: set[asyncio.Task[Any]] = set()
         self._running: set[asyncio.Task[Any]] = set()
 
-    def open(self, make: Callable[[AsyncExitStack], Coroutine[Any, Any, Bench]]) -> Bench:
-        bench = self.run(make(self._cleanup))
-        self._runner = PairRunner(bench)
-        return bench
+    def open(self, opening: Coroutine[Any, Any, ActiveRun]) -> ActiveRun:
+        run = self.run(opening)
+        self._runner = TrialRunner(run)
+        return run
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         return self.loop.run(self._tracked(work))
 
-    def submit(self, key: PairKey, grade_hook: GradeHook | None) -> Future[Pair]:
-        """Pairs start in the order in which they are submitted."""
+    def submit(self, key: TrialKey, grade_hook: GradeHook | None) -> Future[Trial]:
+        """Trials start in the order in which they are submitted."""
         return self.loop.submit(self._in_turn(key, grade_hook))
 
-    async def _in_turn(self, key: PairKey, grade_hook: GradeHook | None) -> Pair:
+    async def _in_turn(self, key: TrialKey, grade_hook: GradeHook | None) -> Trial:
         task = asyncio.current_task()
         assert task
         self._waiting.add(task)
@@ -53,7 +53,7 @@ class Scheduler:
             self._running.discard(task)
 
     def stop(self, *, at_once: bool) -> None:
-        """Start nothing more. Pairs in flight finish, or, `at_once`, end with their usage on record."""
+        """Start nothing more. Trials in flight finish, or, `at_once`, end with their usage on record."""
         self.loop.run(self._stop(at_once))
 
     async def _stop(self, at_once: bool) -> None:
@@ -66,6 +66,6 @@ class Scheduler:
     def close(self) -> None:
         try:
             self.stop(at_once=True)
-            self.loop.run(self._cleanup.aclose())
+            self.loop.run(self._environment.close_agents_and_servers())
         finally:
             self.loop.close()

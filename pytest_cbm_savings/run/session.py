@@ -1,97 +1,77 @@
-"""Runs one agent session, and tells an outcome of the condition from a failure of the infrastructure."""
+"""Runs one agent session between its two checks, and tells an outcome from a failure."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import msgspec
 
 from ..agents.protocol import Agent
-from ..agents.session import Session, Tally
+from ..agents.session import AgentSession, Tally
 from ..analysis.breakdown import split_of
-from ..conditions.servers.connection import McpServer
+from ..conditions.servers.external import rooted
+from ..conditions.workspace import KeepPreflight, Workspace, Workspaces
 from ..errors import BudgetSpent, ClientFailure, InfrastructureError
-from ..records import (
-    GRAPH_TOOLS,
-    Budget,
-    Condition,
-    Outcome,
-    Question,
-    SessionRecord,
-    ToolResult,
-    ToolSpec,
-    Usage,
-    excess_of,
-    known_part,
-)
+from ..records import GRAPH_TOOLS, Condition, Outcome, Question, SessionRecord, Usage, excess_of, known_part
+from ..settings import Budget
 from ..store.transcript import Transcript
 
-RunTool = Callable[[str, dict[str, Any]], Awaitable[ToolResult]]
-_AT_THE_END = (
-    "outcome",
-    "detail",
-    "answer",
-    "usage",
-    "graph_calls",
-    "graph_errors",
-    "models",
-    "split",
-    "partial_usage",
-)
+# What is added to a session after its end.
+_LATER = ("grade", "graded_by", "first_in", "reused")
 
 
 @dataclass(frozen=True)
-class Equipment:
-    """All that differs between the two conditions, besides their instructions and tool schemas."""
+class SessionSpec:
+    """What a session is told, and how much it may use. `graph_tools` are those of every condition."""
 
     condition: Condition
-    worktree: Path
-    run_tool: RunTool
-    mcp_server: McpServer | None = None
-
-
-@dataclass(frozen=True)
-class Brief:
-    """What a session is told, and how much it may use."""
-
     question: Question
-    system_prompt: str
-    tools: tuple[ToolSpec, ...]
+    shared_prompt: str
     budget: Budget
     orientation: str | None = None
-    project: str | None = None
-    judging: bool = False
     graph_tools: tuple[str, ...] = GRAPH_TOOLS
+    judging: bool = False
 
 
-async def conduct(
+async def run_session(
     agent: Agent,
-    brief: Brief,
-    equipment: Equipment,
+    spec: SessionSpec,
+    workspaces: Workspaces,
+    transcript: Transcript,
+    keep: Callable[[SessionRecord], None],
+    keep_preflight: KeepPreflight = lambda _: None,
+) -> None:
+    """`keep` gets the record however the session ends, so that nothing that was paid for is lost."""
+    async with workspaces.open(spec.condition, spec.budget.request_timeout, keep_preflight) as workspace:
+        await _answer(agent, spec, workspace, transcript, keep)
+        # A client with a connection of its own may answer without saying that the daemon died.
+        if agent.info.name == "custom" and workspace.connection and workspace.connection.usable:
+            await workspace.connection.ping()
+
+
+async def _answer(
+    agent: Agent,
+    spec: SessionSpec,
+    workspace: Workspace,
     transcript: Transcript,
     keep: Callable[[SessionRecord], None],
 ) -> None:
-    """`keep` gets the record however the session ends, so that nothing that was paid for is lost."""
-    question, budget, tally = brief.question, brief.budget, Tally()
+    question, budget, tally = spec.question, spec.budget, Tally()
     deadline = asyncio.timeout(budget.session_timeout)
-    session = Session(
-        condition=equipment.condition,
+    session = AgentSession(
+        condition=spec.condition,
         question_id=question.id,
         question=question.question,
         target=question.target.copy() if question.target else None,
-        orientation=brief.orientation,
-        system_prompt=brief.system_prompt,
+        orientation=spec.orientation,
+        system_prompt=f"{spec.shared_prompt}\n\n{rooted(spec.condition.instructions, workspace.worktree)}",
         model=agent.info.model,
         budget=budget,
-        worktree=equipment.worktree,
-        tools=brief.tools,
-        project=brief.project,
-        judging=brief.judging,
-        graph_tools=brief.graph_tools,
-        mcp_server=equipment.mcp_server,
-        _run_tool=equipment.run_tool,
+        worktree=workspace.worktree,
+        judging=spec.judging,
+        graph_tools=spec.condition.graph_tools or spec.graph_tools,
+        mcp_server=workspace.mcp_server,
+        _run_tool=workspace.run_tool,
         _transcript=transcript,
         _tally=tally,
         _deadline=deadline,
@@ -109,10 +89,7 @@ async def conduct(
         except TimeoutError:
             if not deadline.expired():
                 raise
-            outcome, detail = (
-                "timed_out",
-                f"no answer within session-timeout = {budget.session_timeout:g} s",
-            )
+            outcome, detail = "timed_out", f"no answer within session-timeout = {budget.session_timeout:g} s"
         if failure := tally.failure or _contradiction(tally):
             outcome = "failed"
             raise failure
@@ -121,25 +98,28 @@ async def conduct(
         raise
     finally:
         tally.ended = True
-        usage = {window: _measured(counts) for window, counts in tally.usage.items()}
-        total = usage.get("full_session", Usage()).total_tokens
-        requests = [step.usage for step in tally.steps]
-        began = requests or tally.tool_calls
-        record = SessionRecord(
-            outcome=outcome,
-            answer=answer,
-            detail=detail,
-            usage=usage,
-            graph_calls=_graph_calls(tally, session) if equipment.mcp_server else 0,
-            models=tuple(sorted(tally.models)),
-            split=split_of(tally.steps, total),
-            graph_errors=tally.graph_errors,
-            partial_usage=known_part(requests) if began and total is None else None,
-        )
+        counted = _counted(tally, spec.condition, outcome)
+        record = replace(counted, answer=answer, detail=detail, refresh=workspace.refresh)
         # From this line on, a kill loses nothing of the session.
         stored = msgspec.to_builtins(record)
-        transcript.add("end", {name: stored[name] for name in _AT_THE_END}, last=True)
+        transcript.add("end", {name: stored[name] for name in stored if name not in _LATER}, last=True)
         keep(record)
+
+
+def _counted(tally: Tally, condition: Condition, outcome: Outcome) -> SessionRecord:
+    usage = {window: _measured(counts) for window, counts in tally.usage.items()}
+    total = usage.get("full_session", Usage()).total_tokens
+    requests = [step.usage for step in tally.steps]
+    began = requests or tally.tool_calls
+    return SessionRecord(
+        outcome=outcome,
+        usage=usage,
+        graph_calls=_graph_calls(tally, condition),
+        models=tuple(sorted(tally.models)),
+        split=split_of(tally.steps, total),
+        graph_errors=tally.graph_errors,
+        partial_usage=known_part(requests) if began and total is None else None,
+    )
 
 
 def _measured(usage: Usage) -> Usage:
@@ -165,9 +145,11 @@ def _contradiction(tally: Tally) -> ClientFailure | None:
     return ClientFailure(excess) if excess else None
 
 
-def _graph_calls(tally: Tally, session: Session) -> int | None:
+def _graph_calls(tally: Tally, condition: Condition) -> int | None:
     """A client that names none of its calls is taken at its word that it had only the graph's tools."""
+    if not condition.server:
+        return 0
     if tally.tool_calls:
         return tally.graph_calls
     calls = max((u.tool_calls for u in tally.usage.values() if u.tool_calls is not None), default=None)
-    return None if calls and session.has_file_tools else calls
+    return None if calls and condition.file_tools else calls

@@ -1,145 +1,120 @@
-"""Runs one pair: each condition between two worktree checks, then the grading."""
+"""Runs one trial: a session for each condition, in the planned order, and then the grading."""
 
-from collections.abc import Awaitable
 from dataclasses import replace
-from functools import lru_cache, partial
-from typing import Any
+from functools import partial
 
-from ..conditions.file_tools.tools import run_file_tool
-from ..conditions.file_tools.view import View
-from ..conditions.servers.external import rooted
+from ..conditions.workspace import Workspaces
 from ..errors import Denied, Halted, InfrastructureError, IsolationBreach, describe
-from ..records import Condition, Exclusion, Judgement, Pair, PairKey, Question, SessionRecord, ToolResult
+from ..records import BASELINE, UNFINISHED, Exclusion, Question, SessionRecord, Trial, TrialKey
 from ..store.transcript import Transcript
-from ..worktrees.frozen import Slot
-from .active import Bench
-from .session import Brief, Equipment, RunTool, conduct
-from .grading import Marker
+from .active import ActiveRun
 from .collected import GradeHook
+from .grading import TrialGrader
+from .session import SessionSpec, run_session
 
 
-class PairRunner:
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
-        self.marker = Marker(bench.manifest, bench.frozen.source, bench.judge, bench.clerk, bench.redactor)
-        self._questions = {question.id: question for question in bench.manifest.questions}
-        # Only the current worktrees' views are kept, since each holds a cache.
-        self.view = lru_cache(maxsize=2)(partial(View, files=bench.frozen.source.files))
+class TrialRunner:
+    def __init__(self, run: ActiveRun) -> None:
+        environment = run.environment
+        self._run = run
+        self._questions = {question.id: question for question in run.manifest.questions}
+        self._workspaces = Workspaces(environment.frozen, environment.indexes)
+        self._grader = TrialGrader(environment, run.manifest, run.judge, run.writer, run.policy)
 
-    async def run(self, key: PairKey, grade_hook: GradeHook | None) -> Pair:
-        """Only what the pair lacks is run, so asking again, as rerun plugins do, repeats nothing."""
-        pair = self.bench.clerk.open_pair(key)
-        if not pair.settled:
-            pair = await _Attempt(self, pair, self._questions[key[0]], grade_hook).run()
-        return self.bench.redactor.record(pair)
+    async def run(self, key: TrialKey, grade_hook: GradeHook | None) -> Trial:
+        """Only what the trial lacks is run, so asking again, as rerun plugins do, repeats nothing."""
+        trial = self._run.writer.open_trial(key)
+        if not trial.settled:
+            question = self._questions[trial.question_id]
+            trial = await _Sessions(self._run, self._workspaces, trial, question).run()
+            ungraded = [name for name in trial.sound if trial.sessions[name].grade.verdict == "ungraded"]
+            trial = await self._grader.by_rule(
+                replace(trial, grader_error=None), question, ungraded, grade_hook
+            )
+            trial = await self._grader.by_judge(trial, question)
+        return self._run.environment.redactor.record(trial)
 
 
-class _Attempt:
-    def __init__(
-        self, runner: PairRunner, pair: Pair, question: Question, grade_hook: GradeHook | None
-    ) -> None:
-        self._runner = runner
-        self._bench = runner.bench
-        self._clerk = runner.bench.clerk
-        self._redactor = runner.bench.redactor
-        self._pair = pair
+class _Sessions:
+    """The sessions that one attempt lacks."""
+
+    def __init__(self, run: ActiveRun, workspaces: Workspaces, trial: Trial, question: Question) -> None:
+        self._run = run
+        self._redactor = run.environment.redactor
+        self._workspaces = workspaces
+        self._trial = trial
         self._question = question
-        self._grade_hook = grade_hook
+        self._failures: list[Exclusion] = []
 
-    async def run(self) -> Pair:
-        running: Condition | None = None
-        excluded, marker = None, self._runner.marker
-        try:
-            # After a failure the other side is not run: it could not be counted.
-            for running in [side for side in self._pair.order if side not in self._pair.sessions]:
-                await (self._graph() if running == "graph" else self._baseline())
-            running = None
-            self._require_one_model()
-            pair = replace(self._pair, grader_error=None)
-            ungraded = [side for side, found in pair.sessions.items() if found.grade.verdict == "ungraded"]
-            self._pair = await marker.by_rule(pair, self._question, ungraded, self._grade_hook)
-        except Halted:
-            raise
-        except InfrastructureError as error:
-            if isinstance(error, Denied):
-                self._clerk.halt(error.stop_reason)
-            excluded = Exclusion(error.kind, self._redactor.excerpt(str(error)), running)
-        except Exception as error:
-            excluded = Exclusion(InfrastructureError.kind, self._redactor.excerpt(describe(error)), running)
-        return await marker.by_judge(replace(self._pair, excluded=excluded), self._question, self._judged())
+    async def run(self) -> Trial:
+        for name in [name for name in self._trial.order if name not in self._trial.sessions]:
+            if not self._outcome().sound:
+                # No pair is left that could count.
+                break
+            try:
+                await self._session(name)
+            except Halted:
+                if not self._failures:
+                    raise
+                self._failures.append(replace(UNFINISHED, condition=name))
+            except Exception as error:
+                self._fail(name, error)
+        if problem := self._mixed_models():
+            self._failures.append(Exclusion(IsolationBreach.kind, problem))
+        return self._outcome()
 
-    def _judged(self) -> list[Judgement]:
-        """The passes that are paid for, the fullest set first."""
-        if not (own := self._pair.judgement):
-            return []
-        return sorted([own, *self._clerk.judgements(self._pair.run_id)], key=lambda found: -len(found.valid))
+    def _outcome(self) -> Trial:
+        return replace(self._trial, exclusions=tuple(self._failures))
 
-    async def _baseline(self) -> None:
-        if reused := self._clerk.earlier_baseline(self._pair):
-            self._keep("baseline", reused)
+    def _fail(self, name: str, error: Exception) -> None:
+        if isinstance(error, Denied):
+            self._run.policy.halt(self._redactor.text(error.stop_reason))
+        if isinstance(error, InfrastructureError):
+            kind, reason = error.kind, str(error)
+        else:
+            kind, reason = InfrastructureError.kind, describe(error)
+        self._failures.append(Exclusion(kind, self._redactor.excerpt(reason), name))
+        # On record at once, or after a kill a session that broke isolation would pass for a sound one.
+        self._store(replace(self._trial, exclusions=(*self._failures, UNFINISHED)))
+
+    async def _session(self, name: str) -> None:
+        run, trial = self._run, self._trial
+        if name == BASELINE and (reused := run.writer.earlier_baseline(trial)):
+            self._keep(name, reused)
             return
-        self._clerk.permit()
-        slot = await self._bench.frozen.checked("baseline")
-        await self._session(slot, Equipment("baseline", slot.path, self._file_tools(slot)))
-
-    def _file_tools(self, slot: Slot) -> RunTool:
-        return partial(run_file_tool, self._runner.view(slot.path))
-
-    async def _graph(self) -> None:
-        self._clerk.permit()
-        graph = await self._bench.graphs.fresh()
-        self._clerk.write_preflight(self._pair.run_id, graph.preflight.calls)
-        if graph.failure:
-            raise graph.failure
-        if not graph.cold:
-            self._pair = replace(
-                self._pair,
-                refresh_seconds=graph.preflight.index_seconds,
-                refresh_class=graph.preflight.route.kind,
-            )
-        async with graph.server.connection() as connection:
-            manifest = self._bench.manifest
-
-            def call(name: str, arguments: dict[str, Any]) -> Awaitable[ToolResult]:
-                if name in manifest.conditions["graph"].file_tools:
-                    return self._file_tools(graph.slot)(name, arguments)
-                return connection.call(name, arguments, manifest.budget.request_timeout)
-
-            await self._session(
-                graph.slot, Equipment("graph", graph.slot.path, call, graph.server.for_agents)
-            )
-            # A client with a connection of its own may answer without saying that the daemon died.
-            if self._bench.manifest.agent.name == "custom" and connection.usable:
-                await connection.ping()
-
-    async def _session(self, slot: Slot, equipment: Equipment) -> None:
-        write = partial(self._clerk.write_line, self._pair.run_id, slot.condition)
-        transcript = Transcript(write, self._redactor)
-        manifest = self._bench.manifest
-        own = manifest.conditions[slot.condition]
-        brief = Brief(
-            self._question,
-            f"{manifest.system_prompt}\n\n{rooted(own.instructions, slot.path)}",
-            own.tools,
-            manifest.budget,
-            manifest.orientation,
-            manifest.cbm.project if equipment.mcp_server else None,
-            graph_tools=manifest.graph_tools,
+        run.policy.permit()
+        settings = run.manifest.settings
+        spec = SessionSpec(
+            condition=run.manifest.condition(name),
+            question=self._question,
+            shared_prompt=f"{settings.system_prompt} {run.manifest.answer_request}",
+            budget=settings.budget,
+            orientation=settings.orientation,
+            graph_tools=run.manifest.graph_tools,
         )
-        await conduct(self._bench.agent, brief, equipment, transcript, partial(self._keep, slot.condition))
-        if fault := await self._bench.frozen.fault(slot):
-            raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
+        await run_session(
+            run.agent,
+            spec,
+            self._workspaces,
+            Transcript(partial(run.writer.write_line, trial.run_id, name), self._redactor),
+            keep=partial(self._keep, name),
+            keep_preflight=partial(
+                run.writer.write_preflight, trial.run_id, trial.file_stem("preflight", name)
+            ),
+        )
 
-    def _keep(self, condition: Condition, session: SessionRecord) -> None:
+    def _keep(self, name: str, session: SessionRecord) -> None:
         session = replace(session, detail=self._redactor.excerpt(session.detail))
-        self._pair = replace(self._pair, sessions=self._pair.sessions | {condition: session})
-        self._clerk.write_pair(self._pair)
+        self._store(replace(self._trial, sessions=self._trial.sessions | {name: session}))
 
-    def _require_one_model(self) -> None:
-        graph, baseline = self._pair.graph.models, self._pair.baseline.models
-        if not self._pair.graph.same_model_as(self._pair.baseline):
-            raise IsolationBreach(
-                f"graph was answered by {', '.join(graph)}, but baseline by {', '.join(baseline)}"
-            )
-        if problem := self._clerk.admit_models(self._pair.models):
-            raise IsolationBreach(problem)
+    def _store(self, trial: Trial) -> None:
+        self._trial = trial
+        self._run.writer.write_trial(trial)
+
+    def _mixed_models(self) -> str | None:
+        trial = self._outcome()
+        for pair in trial.pairs:
+            if not pair.excluded and not pair.graph.same_model_as(pair.baseline):
+                graph, baseline = ", ".join(pair.graph.models), ", ".join(pair.baseline.models)
+                return f"{pair.condition} was answered by {graph}, but baseline by {baseline}"
+        return self._run.policy.admit_models(trial.models)

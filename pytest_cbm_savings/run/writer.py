@@ -1,4 +1,4 @@
-"""The one writer of a run directory, which also says when to stop. xdist's workers reach it over a link."""
+"""The one writer of a run directory. xdist's workers reach it over a link."""
 
 import errno
 import threading
@@ -9,158 +9,135 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..errors import Halted
 from ..records import (
+    BASELINE,
     ColdIndex,
     Exclusion,
     Judgement,
     Manifest,
-    Pair,
-    PairKey,
     Replacement,
+    RunStart,
     SessionRecord,
-    Sitting,
+    Stop,
+    Trial,
+    TrialKey,
 )
-from ..spec.settings import Settings
 from ..store.directory import RunDirectory
 from ..store.gradings import Gradings
 from .attempts import next_attempt
-from .totals import Meter
-from .reuse import Donors
+from .reuse import BaselineCache
+from .stopping import StopPolicy
 
 P = ParamSpec("P")
 T = TypeVar("T")
 DISK_FULL = "the disk is full"
-# Another plugin can skip an item whose pair has already started.
+# Another plugin can skip an item whose trial has already started.
 _SKIPPED = Exclusion("skipped", "its test was skipped after the pair had started")
 
 
-def _in_turn(method: Callable[Concatenate["Clerk", P], T]) -> Callable[Concatenate["Clerk", P], T]:
+def _in_turn(method: Callable[Concatenate["RunWriter", P], T]) -> Callable[Concatenate["RunWriter", P], T]:
     """On a full disk, the space that was set aside lets the sessions in flight end on record."""
 
     @wraps(method)
-    def guarded(clerk: "Clerk", /, *arguments: P.args, **keywords: P.kwargs) -> T:
-        with clerk.lock:
+    def guarded(writer: "RunWriter", /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        with writer.lock:
             for _ in range(2):
                 try:
-                    return method(clerk, *arguments, **keywords)
+                    return method(writer, *arguments, **keywords)
                 except OSError as error:
                     if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                         raise
-                    clerk.halt(DISK_FULL)
-                    clerk.directory.release_reserve()
-            clerk.stopped = DISK_FULL
+                    writer.policy.halt(DISK_FULL)
+                    writer.directory.release_reserve()
+            writer.policy.stop = Stop(DISK_FULL)
             raise Halted(DISK_FULL)
 
     return guarded
 
 
-class Clerk:
-    """`stopped` says why some work was not done, if any was not."""
-
+class RunWriter:
     def __init__(
-        self, directory: RunDirectory, manifest: Manifest, settings: Settings, donors: Donors
+        self, directory: RunDirectory, manifest: Manifest, policy: StopPolicy, baselines: BaselineCache
     ) -> None:
         self.directory = directory
-        self.meter = Meter(manifest, settings)
+        self.policy = policy
         self.lock = threading.RLock()
-        self.stopped: str | None = None
         self._manifest = manifest
-        self._donors = donors
+        self._baselines = baselines
         self._begun: set[str] = set()
-        self._planned = {pair.key: pair for pair in manifest.pairs}
-        self._halt: str | None = None
-        self._models: tuple[str, ...] = ()
-        for key in self._planned if settings.resume else ():
-            for pair in directory.attempts(manifest, *key):
-                self.meter.note(pair, earlier=True)
-                if pair.counted:
-                    self._models = self._models or pair.models
+        self._planned = {trial.key: trial for trial in manifest.trials}
+        self._machines: list[dict[str, str]] = []
 
-    def halt(self, reason: str) -> None:
-        self._halt = self._halt or self.directory.redactor.text(reason)
+    def attempts(self, key: TrialKey) -> list[Trial]:
+        return list(self.directory.attempts(self._manifest, key))
 
     @_in_turn
-    def admit_models(self, models: tuple[str, ...]) -> str | None:
-        """Why a pair that these answered cannot join the run's other pairs, if it cannot."""
-        self._models = self._models or models
-        if not models or models == self._models:
-            return None
-        problem = f"the model that answers changed from {', '.join(self._models)} to {', '.join(models)}"
-        self.halt(problem)
-        return problem
-
-    @_in_turn
-    def permit(self) -> None:
-        """Asked before each session."""
-        if reason := self._halt or self.meter.reason_to_stop():
-            self.stopped = self._halt = reason
-            raise Halted(reason)
-
-    @_in_turn
-    def open_pair(self, key: PairKey) -> Pair:
-        earlier = list(self.directory.attempts(self._manifest, *key))
-        pair = next_attempt(self._manifest, self._planned[key], earlier)
-        if pair.settled:
-            return pair
-        if len(pair.sessions) < 2:
-            self.permit()
+    def open_trial(self, key: TrialKey) -> Trial:
+        earlier = self.attempts(key)
+        trial = next_attempt(self._manifest, self._planned[key], earlier)
+        if trial.settled:
+            return trial
+        if len(trial.sessions) < len(trial.order):
+            self.policy.permit()
         if earlier:
             # It may have been completed from its transcripts.
             self._store(earlier[-1])
-            if pair is not earlier[-1]:
-                self.directory.take_over(earlier[-1].run_id, pair)
-        # Only the graph session shows whether the model's name still means the same model.
-        if not pair.sessions and self._donors.session(key):
-            pair = replace(pair, order=("graph", "baseline"))
-        self._store(pair)
+            if trial is not earlier[-1]:
+                self.directory.take_over(earlier[-1].run_id, trial)
+        # Only a new session shows whether the model's name still means the same model.
+        if not trial.sessions and self._baselines.session(key):
+            trial = replace(trial, order=(*trial.names, BASELINE))
+        self._store(trial)
         if not earlier:
-            self._begun.add(pair.run_id)
-        return pair
+            self._begun.add(trial.run_id)
+        return trial
 
-    def skip(self, key: PairKey) -> bool:
-        """Whether the pair is left out as skipped. What an earlier sitting measured, or failed to, stands."""
-        attempts = list(self.directory.attempts(self._manifest, *key))
+    def skip(self, key: TrialKey) -> bool:
+        """Whether the trial is left out as skipped. What an earlier start measured, or failed to, stands."""
+        attempts = self.attempts(key)
         if attempts and attempts[0].run_id not in self._begun:
-            return all(pair.excluded == _SKIPPED for pair in attempts)
-        for pair in attempts:
-            if not (pair.excluded and pair.finished):
-                self.directory.write_pair(replace(pair, excluded=_SKIPPED))
+            return all(trial.exclusions == (_SKIPPED,) for trial in attempts)
+        for trial in attempts:
+            if trial.sound or not trial.finished:
+                self.directory.write_trial(replace(trial, exclusions=(_SKIPPED,)))
         return True
 
     @_in_turn
-    def earlier_baseline(self, pair: Pair) -> SessionRecord | None:
-        found = self._donors.session(pair.key)
-        if not found or "graph" not in pair.sessions or not found[0].same_model_as(pair.graph):
+    def earlier_baseline(self, trial: Trial) -> SessionRecord | None:
+        if not (trial.sessions and (found := self._baselines.session(trial.key))):
+            return None
+        session, transcript = found
+        if not all(map(session.same_model_as, trial.sessions.values())):
             return None
         # First, or after a kill the transcript would pass for one of this run.
-        self._store(replace(pair, sessions=pair.sessions | {"baseline": found[0]}))
-        self.directory.copy_in(found[1], pair.run_id)
-        return found[0]
+        self._store(replace(trial, sessions=trial.sessions | {BASELINE: session}))
+        self.directory.copy_in(transcript, trial.run_id)
+        return session
 
     @cached_property
-    def _later_judgements(self) -> dict[str, list[Judgement]]:
+    def _later_judgements(self) -> dict[tuple[TrialKey, str], list[Judgement]]:
         return Gradings(self.directory).judgements(after=0)
 
     @_in_turn
-    def judgements(self, run_id: str) -> list[Judgement]:
+    def judgements(self, key: TrialKey, name: str) -> list[Judgement]:
         """Those that `cbm-savings grade` has paid for."""
-        return self._later_judgements.get(run_id, [])
+        return self._later_judgements.get((key, name), [])
 
-    def _store(self, pair: Pair) -> None:
-        self.directory.write_pair(pair)
-        self.directory.write_answers(pair)
+    def _store(self, trial: Trial) -> None:
+        self.directory.write_trial(trial)
+        self.directory.write_answers(trial)
 
     @_in_turn
-    def write_pair(self, pair: Pair) -> None:
-        self._store(pair)
-        self.meter.note(pair)
+    def write_trial(self, trial: Trial) -> None:
+        self._store(trial)
+        self.policy.note(trial)
 
     @_in_turn
     def write_line(self, run_id: str, session: str, line: str) -> None:
         self.directory.write_line(run_id, session, line)
 
     @_in_turn
-    def write_preflight(self, run_id: str, calls: list[dict[str, Any]]) -> None:
-        self.directory.write_preflight(run_id, calls)
+    def write_preflight(self, run_id: str, stem: str, calls: list[dict[str, Any]]) -> None:
+        self.directory.write_preflight(run_id, stem, calls)
 
     @_in_turn
     def write_cold_index(self, index: ColdIndex) -> None:
@@ -171,5 +148,8 @@ class Clerk:
         self.directory.write_replacement(retired)
 
     @_in_turn
-    def write_sitting(self, sitting: Sitting) -> None:
-        self.directory.write_sitting(sitting)
+    def write_start(self, start: RunStart) -> None:
+        """Of another machine. Each of its workers reports it."""
+        if start.machine not in self._machines:
+            self._machines.append(start.machine)
+            self.directory.write_start(start)

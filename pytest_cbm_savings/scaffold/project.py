@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import QUESTION_SUFFIXES, SETTINGS_TABLE
 from ..errors import InputError, some
-from ..options import WITHOUT_CONFIGURATION, find_pyproject
+from ..names import QUESTION_SUFFIXES, SETTINGS_TABLE
+from ..options import WITHOUT_CONFIGURATION, find_settings
 from ..records import Question
+from ..settings import Settings
 from ..source import Source, definitions_in
-from ..spec.settings import Settings
 from ..truth.forms import DIMENSIONS
 from ..truth.languages import NAMES
 from ..truth.scope import is_aside, subject_files
@@ -64,7 +64,7 @@ class Scaffold:
 
     def add_settings(self) -> None:
         path = self.root / "pyproject.toml"
-        if find_pyproject(self.root) == path:
+        if find_settings(self.root) == path:
             self.notes.append(f"Left {path.name} alone: it has a [tool.{SETTINGS_TABLE}] table.")
             return
         self._writes.append(

@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 import tomli_w
 from wcmatch import glob
 
-from .. import SETTINGS_TABLE
 from ..errors import InputError
 from ..globs import matching
+from ..names import SETTINGS_TABLE
 from ..redaction import encodable
 from ..worktrees import command
 from ..worktrees.private import SUBMODULE, PrivateRepository

@@ -9,7 +9,7 @@ from importlib import metadata, resources
 import jinja2
 
 from ..errors import InputError
-from ..spec.settings import Settings
+from ..settings import Settings
 
 PATH = ".github/workflows/cbm-savings.yml"
 SOURCE_VARIABLE = "CBM_SAVINGS_SOURCE"

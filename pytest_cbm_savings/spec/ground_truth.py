@@ -85,7 +85,7 @@ def _files(entry: Declared) -> Iterator[tuple[Place, str]]:
 def _phrases(entry: Declared) -> Iterator[tuple[Place, str]]:
     for index, phrase in enumerate((entry.question.expect or {}).get("mentions", ())):
         yield ("expect", "mentions", index), phrase
-    if entry.question.target:
+    if entry.question.target and "symbol" in entry.question.target:
         yield ("target", "symbol"), entry.question.target["symbol"]
 
 

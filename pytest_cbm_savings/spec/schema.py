@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
@@ -42,13 +42,14 @@ def _read(file: str) -> Any:
 
 
 @cache
-def _validator(name: str) -> Any:
+def _named(name: str) -> Any:
     return _Validator(_read(f"{name}.json"))
 
 
-def violations(value: object, schema: str) -> Iterator[tuple[Place, str]]:
-    """Each place in the value that breaks the schema, with a sentence about it."""
-    for error in _validator(schema).iter_errors(value):
+def violations(value: object, schema: str | Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
+    """Each place in the value that breaks the schema, with a sentence about it. A schema may be named."""
+    validator = _named(schema) if isinstance(schema, str) else _Validator(schema)
+    for error in validator.iter_errors(value):
         place: Place = tuple(error.absolute_path)
         if error.validator == "additionalProperties":
             known = error.schema["properties"]
@@ -76,8 +77,8 @@ def _complaint(error: ValidationError) -> str:
             return f"must be one of {', '.join(schema['enum'])}, not {shown}"
         case "pattern":
             return f"must be {schema['description']}, not {shown}"
-        case "minLength":
+        case "minLength" | "minItems" | "minProperties":
             return "must not be empty"
-        case "maxLength" | "maxItems":
+        case "maxLength" | "maxItems" | "maxProperties":
             return f"is longer than the limit of {rule}"
     return error.message

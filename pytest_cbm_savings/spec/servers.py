@@ -1,20 +1,17 @@
 """The `servers` tables: other MCP servers that can take CBM's place."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..redaction import is_secret
-from .settings_file import SettingsFile, absolute
-
-CBM = "cbm"
+from ..redaction import REDACTED, is_secret
+from ..settings import CBM, Settings, SetUp
+from .settings_file import absolute
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerTable:
     name: str
     place: str
     command: tuple[str, ...]
@@ -32,24 +29,23 @@ class Server:
         commands = {"command": self.command, "index": self.index}
         return {
             **{key: [os.path.basename(words[0]), *words[1:]] for key, words in commands.items() if words},
-            "env": {name: "[redacted]" if is_secret(name) else value for name, value in self.env.items()},
+            "env": {name: REDACTED if is_secret(name) else value for name, value in self.env.items()},
             "pass-env": list(self.pass_env),
+            "check": self.check is not None,
         }
 
 
-def chosen_server(name: str, where: str, file: SettingsFile | None) -> Server | None:
-    if name == CBM:
+def external_server(settings: Settings, set_up: SetUp) -> ServerTable | None:
+    """The table that the condition names, unless its server is CBM."""
+    if set_up.server == CBM:
         return None
-    tables: Mapping[str, Any] = file.values.get("servers", {}) if file else {}
-    if not file or name not in tables:
-        known = ", ".join([CBM, *tables])
-        raise InputError(f"{where}: there is no table [tool.cbm-savings.servers.{name}]. Known: {known}.")
     values: dict[str, Any] = {
-        k.replace("-", "_"): tuple(v) if isinstance(v, list) else v for k, v in tables[name].items()
+        key.replace("-", "_"): tuple(value) if isinstance(value, list) else value
+        for key, value in settings.servers[set_up.server].items()
     }
     for key in values.keys() & {"command", "index"}:
-        values[key] = (_program(values[key][0], file.directory), *values[key][1:])
-    return Server(name, file.where(["servers", name]), **values)
+        values[key] = (_program(values[key][0], Path(settings.home)), *values[key][1:])
+    return ServerTable(set_up.server, settings.places[f"servers.{set_up.server}"], **values)
 
 
 def _program(word: str, base: Path) -> str:

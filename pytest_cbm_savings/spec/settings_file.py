@@ -1,4 +1,4 @@
-"""The `[tool.cbm-savings]` table as it is written, with the line of each key."""
+"""The settings as they are written, with the line of each key."""
 
 import os
 import re
@@ -8,8 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .. import SETTINGS_TABLE as TABLE
 from ..errors import InputError
+from ..names import SETTINGS_FILE
+from ..names import SETTINGS_TABLE as TABLE
+from ..options import has_our_table
 from .text import read_text
 
 
@@ -18,27 +20,47 @@ def absolute(path: str, base: Path) -> str:
 
 
 class SettingsFile:
-    """The table in one `pyproject.toml`."""
+    """The top level of a `cbm-savings.toml`, or our table in a `pyproject.toml`."""
 
     def __init__(self, path: Path, cwd: Path) -> None:
+        self.path = path
         self.directory = path.parent
         self._shown = os.path.relpath(path, cwd)
         self._text = read_text(path, self._shown)
         try:
-            tool = tomllib.loads(self._text).get("tool", {})
+            document = tomllib.loads(self._text)
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{self._shown}: {error}") from error
+        self._is_our_own = path.name == SETTINGS_FILE
+        self.values = self._top_level(document) if self._is_our_own else self._table(document)
+
+    def _top_level(self, document: dict[str, Any]) -> dict[str, Any]:
+        if has_our_table(self.directory / "pyproject.toml"):
+            raise InputError(
+                f"{self._shown}: the pyproject.toml beside it has settings too, in [tool.{TABLE}]. "
+                "Keep them in one of the two."
+            )
+        if header := next((key for key in ("tool", TABLE) if key in document), None):
+            raise InputError(
+                f"{self.where([header])}: in this file, settings stand at the top level. "
+                f"Remove tool.{TABLE} from its headers."
+            )
+        return document
+
+    def _table(self, document: dict[str, Any]) -> dict[str, Any]:
+        tool = document.get("tool", {})
         for name in tool:
             if name != TABLE and name.lower().replace("_", "-").endswith(TABLE):
                 raise InputError(f"{self._shown}: the table must be named [tool.{TABLE}], not [tool.{name}]")
-        self.values: dict[str, Any] = tool.get(TABLE, {})
-        if not isinstance(self.values, dict):
+        table = tool.get(TABLE, {})
+        if not isinstance(table, dict):
             raise InputError(f"{self._shown}: tool.{TABLE} must be a table")
+        return table
 
     @cached_property
     def _table_start(self) -> int:
         header = re.search(rf"^[ \t\[]*(?:tool\.)?[\"']?{TABLE}", self._text, re.MULTILINE)
-        return header.start() if header else 0
+        return header.start() if header and not self._is_our_own else 0
 
     def where(self, place: Iterable[str | int]) -> str:
         """File and line of a key. tomllib keeps no positions, so the key is looked up in the text."""

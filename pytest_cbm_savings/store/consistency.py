@@ -6,51 +6,57 @@ from dataclasses import replace
 
 from ..errors import IsolationBreach
 from ..records import (
-    AGGREGATIONS,
-    CONDITIONS,
+    BASELINE,
     Exclusion,
     Judgement,
     Manifest,
-    Pair,
     SessionRecord,
     Split,
+    Trial,
     Usage,
     contradiction_in,
     excess_of,
 )
 from ..spec.schema import violations
+from ..spec.settings import SETTINGS_SCHEMA
 
 
 def manifest_problems(manifest: Manifest) -> Iterator[str]:
     questions = {question.id for question in manifest.questions}
-    keys = [pair.key for pair in manifest.pairs]
+    keys = [trial.key for trial in manifest.trials]
     if not keys or len(set(keys)) < len(keys):
         yield "it plans no pair, or one of them twice"
-    for question, _ in keys:
-        if question not in questions or "/" in question:
-            yield f"it plans a pair for {question!r}, which is not among its questions"
-    if manifest.conditions.keys() != set(CONDITIONS):
-        yield "it lacks a condition"
-    if manifest.aggregation not in AGGREGATIONS.values():
-        yield f"there is no aggregation {manifest.aggregation!r}"
-    gates = {name: int(value) if value == int(value) else value for name, value in manifest.gates.items()}
-    for _, problem in violations({"gates": gates, "gate-on": manifest.gate_on}, "settings"):
-        yield problem
+    if not manifest.conditions or not all(condition.server for condition in manifest.conditions):
+        yield "it lacks a condition, or a condition's server"
+    names = sorted([*manifest.names, manifest.baseline.name])
+    for trial in manifest.trials:
+        if trial.question_id not in questions or "/" in trial.question_id:
+            yield f"it plans a pair for {trial.question_id!r}, which is not among its questions"
+        if sorted(trial.order) != names:
+            yield f"it plans other conditions for {trial.question_id} than it has"
+    controls = {key: value for key, value in manifest.controls.items() if value is not None}
+    if isinstance(gates := controls.get("gates"), dict):
+        controls["gates"] = {name: _whole_if_it_is(value) for name, value in gates.items()}
+    controls["conditions"] = {condition.name: condition.controls for condition in manifest.conditions}
+    yield from (problem for _, problem in violations(controls, SETTINGS_SCHEMA))
 
 
-def pair_problems(run_id: str, pair: Pair) -> Iterator[str]:
-    if pair.run_id != run_id:
-        yield f"it is the record of {pair.run_id}"
-    if set(pair.order) != set(CONDITIONS):
+def _whole_if_it_is(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def trial_problems(run_id: str, trial: Trial) -> Iterator[str]:
+    if trial.run_id != run_id:
+        yield f"it is the record of {trial.run_id}"
+    if BASELINE not in trial.order or not {*trial.sessions, *trial.judgements} <= set(trial.order):
         yield "its order lacks a condition"
-    if not pair.excluded and pair.sessions.keys() != set(CONDITIONS):
-        yield "it lacks a session, yet is not excluded"
-    for condition, session in pair.sessions.items():
-        if session.outcome == "failed" and not pair.excluded:
-            yield f"the {condition} session failed, yet the pair is not excluded"
-        yield from (f"in the {condition} session, {problem}" for problem in session_problems(session))
-    if pair.judgement:
-        yield from _judgement_problems(pair.judgement)
+    for name in trial.sound:
+        if name not in trial.sessions or trial.sessions[name].outcome == "failed":
+            yield f"the {name} session is missing or failed, yet is not excluded"
+    for name, session in trial.sessions.items():
+        yield from (f"in the {name} session, {problem}" for problem in session_problems(session))
+    for judgement in trial.judgements.values():
+        yield from _judgement_problems(judgement)
 
 
 def session_problems(session: SessionRecord) -> Iterator[str]:
@@ -83,13 +89,14 @@ def _judgement_problems(judgement: Judgement) -> Iterator[str]:
             yield "a pass of the judge marks other answers than it was shown"
 
 
-def of_one_model(pairs: Sequence[Pair]) -> Iterator[Pair]:
-    """Excludes the pairs that another model answered than answered most. Release 0.2.0 counted them."""
-    counts = Counter(pair.models for pair in pairs if pair.counted and pair.models)
+def of_one_model(trials: Sequence[Trial]) -> Iterator[Trial]:
+    """Excludes the trials that another model answered than answered most, so that two are never pooled."""
+    answered_by = [trial.models for trial in trials]
+    counts = Counter(filter(None, answered_by))
     usual = max(counts, key=counts.__getitem__, default=())
-    for pair in pairs:
-        if pair.counted and pair.models not in ((), usual):
-            reason = f"it was answered by {', '.join(pair.models)}, but others by {', '.join(usual)}"
-            yield replace(pair, excluded=Exclusion(IsolationBreach.kind, reason))
+    for trial, models in zip(trials, answered_by, strict=True):
+        if models in ((), usual):
+            yield trial
         else:
-            yield pair
+            reason = f"it was answered by {', '.join(models)}, but others by {', '.join(usual)}"
+            yield replace(trial, exclusions=(*trial.exclusions, Exclusion(IsolationBreach.kind, reason)))

@@ -9,31 +9,32 @@ from itertools import count
 from pathlib import Path
 from typing import Self, TypeVar
 
-from .. import is_finder_file
 from ..errors import InputError
+from ..names import is_finder_file
 from ..posix import try_lock
 from ..records import (
+    BASELINE,
     PERFORMANCE_FORMAT,
     RUN_FORMAT,
     ColdIndex,
-    Condition,
     Ending,
     Manifest,
-    Pair,
     Performance,
     PerformanceSetup,
     Replacement,
     Run,
-    Sitting,
+    RunStart,
+    Trial,
+    TrialKey,
 )
 from ..redaction import Redactor
-from .consistency import manifest_problems, of_one_model, pair_problems
+from .consistency import manifest_problems, of_one_model, trial_problems
 from .files import append, damaged, read_checked, read_record, records_in, to_json, write_record, write_text
 from .performance import read_performance
 from .recovery import each_session_once, recovered
 
 T = TypeVar("T")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Space that is set aside while a run goes on, for when the disk fills up.
 RESERVE_BYTES = 8 * 2**20
 _RESERVE = ".reserve"
@@ -45,18 +46,24 @@ class _Format:
     format_version: int = 0
 
 
-def run_id(manifest: Manifest, question_id: str, replicate: int, attempt: int) -> str:
+def run_id(manifest: Manifest, key: TrialKey, attempt: int) -> str:
     """The id names the probe and the stand-in, so that a usage row says so wherever it is copied."""
+    question_id, replicate = key
     parts = [question_id, f"r{replicate}"]
-    parts += [f"a{attempt}"] * (attempt > 1) + ["probe"] * manifest.agent.probe
-    return "-".join(parts + ["standin"] * manifest.cbm.stand_in)
+    if attempt > 1:
+        parts.append(f"a{attempt}")
+    if manifest.probe:
+        parts.append("probe")
+    if manifest.stand_in:
+        parts.append("standin")
+    return "-".join(parts)
 
 
 def _entries(directory: Path) -> set[str]:
     return {name for name in os.listdir(directory) if not is_finder_file(name)}
 
 
-def answer_artifact(run_id: str, condition: Condition) -> str:
+def answer_artifact(run_id: str, condition: str) -> str:
     return f"pairs/{run_id}/{condition}.answer.txt"
 
 
@@ -73,10 +80,9 @@ class RunDirectory:
     @staticmethod
     def refuse_if_used(path: Path) -> None:
         if path.exists() and (not path.is_dir() or _entries(path)):
+            resume = f", or go on with that run: --cbm-resume={path}" if (path / "pairs").is_dir() else ""
             raise InputError(
-                f"{path} is not an empty directory, and a run is never overwritten. Name a new one"
-                + f", or go on with that run: --cbm-resume={path}" * (path / "pairs").is_dir()
-                + "."
+                f"{path} is not an empty directory, and a run is never overwritten. Name a new one{resume}."
             )
 
     @classmethod
@@ -189,8 +195,8 @@ class RunDirectory:
     def write_replacement(self, replacement: Replacement) -> None:
         self._write_into("replaced", f"{replacement.condition}-", replacement)
 
-    def write_sitting(self, sitting: Sitting) -> None:
-        self._write_into("sittings", "", sitting)
+    def write_start(self, start: RunStart) -> None:
+        self._write_into("sittings", "", start)
 
     def _write_into(self, folder: str, prefix: str, record: object) -> None:
         """Under the next free number, since each machine and each resumed run counts its worktrees anew."""
@@ -204,18 +210,18 @@ class RunDirectory:
     def pair_path(self, run_id: str) -> Path:
         return self.path / "pairs" / run_id
 
-    def write_pair(self, pair: Pair) -> None:
-        self.pair_path(pair.run_id).mkdir(exist_ok=True)
-        # Indenting is slow, and only a finished pair is for people to read.
-        text = to_json(self.redactor.record(pair), 1 if pair.finished else None)
-        write_text(self.pair_path(pair.run_id) / "pair.json", text)
+    def write_trial(self, trial: Trial) -> None:
+        self.pair_path(trial.run_id).mkdir(exist_ok=True)
+        # Indenting is slow, and only a finished trial is for people to read.
+        text = to_json(self.redactor.record(trial), 1 if trial.finished else None)
+        write_text(self.pair_path(trial.run_id) / "pair.json", text)
 
-    def read_pair(self, run_id: str) -> Pair:
-        return read_checked(self.pair_path(run_id) / "pair.json", Pair, partial(pair_problems, run_id))
+    def read_trial(self, run_id: str) -> Trial:
+        return read_checked(self.pair_path(run_id) / "pair.json", Trial, partial(trial_problems, run_id))
 
-    def write_answers(self, pair: Pair) -> None:
-        for condition, session in pair.sessions.items():
-            if not (path := self.path / answer_artifact(pair.run_id, condition)).exists():
+    def write_answers(self, trial: Trial) -> None:
+        for name, session in trial.sessions.items():
+            if not (path := self.path / answer_artifact(trial.run_id, name)).exists():
                 # pair.json holds the durable copy.
                 write_text(path, self.redactor.text(session.answer), durable=False)
 
@@ -227,49 +233,56 @@ class RunDirectory:
         with suppress(FileNotFoundError):
             write_text(self.pair_path(run_id) / path.name, path.read_text("ascii"), durable=False)
 
-    def take_over(self, earlier: str, pair: Pair) -> None:
-        """Copy the evidence of the sessions that `pair` has from an earlier attempt."""
-        for condition in pair.sessions:
-            self.copy_in(self.transcript_path(earlier, condition), pair.run_id)
-        if "graph" in pair.sessions:
-            self.copy_in(self.pair_path(earlier) / "preflight.json", pair.run_id)
+    def take_over(self, earlier: str, trial: Trial) -> None:
+        """Copy the evidence of the sessions and judgements that `trial` has from an earlier attempt."""
+        for name in trial.sessions:
+            self.copy_in(self.transcript_path(earlier, name), trial.run_id)
+            if name in trial.names:
+                self.copy_in(
+                    self.pair_path(earlier) / f"{trial.file_stem('preflight', name)}.json", trial.run_id
+                )
+        for name, judgement in trial.judgements.items():
+            for number in range(1, len(judgement.passes) + 1):
+                session = f"{trial.file_stem('judge', name)}-{number}"
+                self.copy_in(self.transcript_path(earlier, session), trial.run_id)
 
-    def write_preflight(self, run_id: str, calls: object) -> None:
-        self.write(self.pair_path(run_id) / "preflight.json", calls, durable=False)
+    def write_preflight(self, run_id: str, stem: str, calls: object) -> None:
+        self.write(self.pair_path(run_id) / f"{stem}.json", calls, durable=False)
 
     def transcript_path(self, run_id: str, session: str) -> Path:
         return self.path / f"pairs/{run_id}/{session}.transcript.jsonl"
 
-    def attempts(self, manifest: Manifest, question_id: str, replicate: int) -> Iterator[Pair]:
+    def attempts(self, manifest: Manifest, key: TrialKey) -> Iterator[Trial]:
+        names = {*manifest.names, BASELINE}
         for attempt in count(1):
-            name = run_id(manifest, question_id, replicate, attempt)
-            if not (self.pair_path(name) / "pair.json").exists():
+            name = run_id(manifest, key, attempt)
+            if not (path := self.pair_path(name) / "pair.json").exists():
                 return
-            pair = self.read_pair(name)
-            if (pair.key, pair.attempt) != ((question_id, replicate), attempt):
-                raise damaged(self.pair_path(name) / "pair.json", "it is the record of another pair")
-            yield (pair := recovered(pair, partial(self.transcript_path, name)))
-            if not pair.excluded:
+            trial = self.read_trial(name)
+            if (trial.key, trial.attempt, set(trial.order)) != (key, attempt, names):
+                raise damaged(path, "it is the record of another pair")
+            yield recovered(trial, partial(self.transcript_path, name))
+            if not trial.exclusions:
                 return
 
     def write_ending(self, ending: Ending) -> None:
         self.write(self.path / "ending.json", ending)
 
-    def read(self) -> Run:
-        """Pairs come in the order of question id, so that results never depend on scheduling."""
+    def read(self) -> Run[Manifest]:
+        """Trials come in the order of question id, so that results never depend on scheduling."""
         manifest = self.read_manifest()
-        planned = sorted(pair.key for pair in manifest.pairs)
+        planned = sorted(trial.key for trial in manifest.trials)
+        trials = [trial for key in planned for trial in each_session_once(list(self.attempts(manifest, key)))]
+        self._refuse_strays({trial.run_id for trial in trials})
         ending = self.path / "ending.json"
-        pairs = [pair for key in planned for pair in each_session_once(list(self.attempts(manifest, *key)))]
-        self._refuse_strays({pair.run_id for pair in pairs})
         return Run(
-            manifest,
-            tuple(of_one_model(pairs)),
-            self._read_all("indexes", ColdIndex),
-            self._read_all("replaced", Replacement),
-            read_record(ending, Ending) if ending.exists() else None,
+            plan=manifest,
+            trials=tuple(of_one_model(trials)),
+            indexes=self._read_all("indexes", ColdIndex),
+            replacements=self._read_all("replaced", Replacement),
+            ending=read_record(ending, Ending) if ending.exists() else None,
             performance=self.read_performance(),
-            sittings=self._read_all("sittings", Sitting),
+            starts=self._read_all("sittings", RunStart),
         )
 
     def _refuse_strays(self, known: set[str]) -> None:

@@ -9,8 +9,9 @@ from typing import TypeVar
 
 import msgspec
 
-from .. import is_finder_file
 from ..errors import InputError
+from ..names import is_finder_file
+from .upgrade import upgraded
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ def _finite(text: str) -> float:
 def read_record(path: Path, kind: type[T]) -> T:
     try:
         value = json.loads(path.read_bytes(), parse_float=_finite, parse_constant=_finite)
-        return msgspec.convert(value, kind)
+        return msgspec.convert(upgraded(value, kind), kind)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise damaged(path, error) from error
 

@@ -7,15 +7,18 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
-from ..records import Grading, Judgement, Run, SecondOpinion, Sheet
+from ..records import BASELINE, Grading, Judgement, Manifest, Run, SecondOpinion, Sheet, TrialKey
 from .directory import RunDirectory
 from .files import read_record, records_in
 
 
-def basis_of(run: Run) -> str:
+def basis_of(run: Run[Manifest]) -> str:
     """A digest of the run's own grades."""
-    pairs = (pair for pair in run.pairs if not pair.excluded)
-    own = [(p.run_id, [(s.grade.verdict, s.score) for s in (p.graph, p.baseline)]) for p in pairs]
+    own = []
+    for trial in run.trials:
+        if sound := trial.sound:
+            sessions = [trial.sessions[name] for name in (*run.plan.names, BASELINE) if name in sound]
+            own.append((trial.run_id, [(session.grade.verdict, session.score) for session in sessions]))
     return hashlib.sha256(ascii(own).encode()).hexdigest()
 
 
@@ -57,23 +60,24 @@ class Gradings:
     def last_finished(self) -> int:
         return max(self._finished(), default=0)
 
-    def judgements(self, *, after: int) -> dict[str, list[Judgement]]:
-        """Of the gradings with a higher number, by run id, the latest first. The run's own is 0."""
+    def judgements(self, *, after: int) -> dict[tuple[TrialKey, str], list[Judgement]]:
+        """Of the gradings with a higher number, by trial and condition, the latest first. The run's is 0."""
         places = {0: self._directory.path} | self._numbered("grades")
-        found: dict[str, list[Judgement]] = {}
+        found: dict[tuple[TrialKey, str], list[Judgement]] = {}
         for place in reversed([path for number, path in places.items() if number > after]):
-            for path in records_in(place, "pairs/*/pair.json"):
-                if (pair := RunDirectory(place).read_pair(path.parent.name)).judgement:
-                    found.setdefault(pair.run_id, []).append(pair.judgement)
+            for path in reversed(records_in(place, "pairs/*/pair.json")):
+                trial = RunDirectory(place).read_trial(path.parent.name)
+                for name, judgement in trial.judgements.items():
+                    found.setdefault((trial.key, name), []).append(judgement)
         return found
 
-    def read_all(self) -> Run:
+    def read_all(self) -> Run[Manifest]:
         """The run with its own grades, once every later grading and sheet has proved readable too."""
         self.judgements(after=0)
         self.read()
         return self._directory.read()
 
-    def read(self, number: int | None = None) -> Run:
+    def read(self, number: int | None = None) -> Run[Manifest]:
         """The run with its latest grades, or with those of one grading alone."""
         run, finished = self._directory.read(), self._finished()
         # A resumed run may have more pairs or newer grades than a grading saw, and graders must not be mixed.
@@ -94,14 +98,16 @@ class Gradings:
         return _with_sheets(run, sheets, adopt=number is None) if sheets else run
 
 
-def _regraded(run: Run, number: int, place: RunDirectory) -> Run:
+def _regraded(run: Run[Manifest], number: int, place: RunDirectory) -> Run[Manifest]:
     grading = read_record(place.path / "grading.json", Grading)
-    manifest = replace(run.manifest, grader=grading.grader, judge=grading.judge, questions=grading.questions)
-    pairs = tuple(pair if pair.excluded else place.read_pair(pair.run_id) for pair in run.pairs)
-    return replace(run, manifest=manifest, pairs=pairs, grading=number)
+    manifest = replace(
+        run.plan, grade_hooks=grading.grade_hooks, judge=grading.judge, questions=grading.questions
+    )
+    trials = tuple(place.read_trial(trial.run_id) if trial.sound else trial for trial in run.trials)
+    return replace(run, plan=manifest, trials=trials, grading=number)
 
 
-def _with_sheets(run: Run, sheets: list[Sheet], adopt: bool) -> Run:
+def _with_sheets(run: Run[Manifest], sheets: list[Sheet], adopt: bool) -> Run[Manifest]:
     """Of two sheets that grade one answer, the later counts."""
     graded = [
         ((run_id, condition), grade, sheet.adopted and adopt)
@@ -112,14 +118,15 @@ def _with_sheets(run: Run, sheets: list[Sheet], adopt: bool) -> Run:
     ]
     latest = {key: grade for key, grade, _ in graded}
     adopted = {key: grade if taken else None for key, grade, taken in graded}
-    opinions, pairs = [], []
-    for pair in run.pairs:
-        sessions = dict(pair.sessions)
-        for condition, session in sorted(pair.sessions.items()) if pair.counted else ():
-            if grade := latest.get((pair.run_id, condition)):
-                opinions.append(SecondOpinion(pair.run_id, condition, session.grade, grade))
-            if grade := adopted.get((pair.run_id, condition)):
-                sessions[condition] = replace(session, grade=grade, graded_by="person")
-        mended = all(session.grade.verdict != "ungraded" for session in sessions.values())
-        pairs.append(replace(pair, sessions=sessions, grader_error=None if mended else pair.grader_error))
-    return replace(run, pairs=tuple(pairs), second_opinions=tuple(opinions))
+    opinions, trials = [], []
+    for trial in run.trials:
+        sessions = dict(trial.sessions)
+        for name in sorted(trial.counted):
+            session = trial.sessions[name]
+            if grade := latest.get((trial.run_id, name)):
+                opinions.append(SecondOpinion(trial.run_id, name, session.grade, grade))
+            if grade := adopted.get((trial.run_id, name)):
+                sessions[name] = replace(session, grade=grade, graded_by="person")
+        mended = all(sessions[name].grade.verdict != "ungraded" for name in trial.sound)
+        trials.append(replace(trial, sessions=sessions, grader_error=None if mended else trial.grader_error))
+    return replace(run, trials=tuple(trials), second_opinions=tuple(opinions))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..records import JudgePass, Pair, SessionRecord, Usage, added_up, known_part
+from ..records import BASELINE, JudgePass, SessionRecord, Trial, Usage, added_up, known_part
 from .consistency import session_problems
 from .files import damaged
 from .transcript import events_in
@@ -15,23 +15,23 @@ from .transcript import events_in
 KILLED = "the run was killed during this session"
 
 
-def recovered(pair: Pair, transcript: Callable[[str], Path]) -> Pair:
-    if not pair.finished:
-        unrecorded = (side for side in pair.order if side not in pair.sessions and transcript(side).exists())
+def recovered(trial: Trial, transcript: Callable[[str], Path]) -> Trial:
+    if not trial.finished:
+        unrecorded = [
+            name for name in trial.order if name not in trial.sessions and transcript(name).exists()
+        ]
         return replace(
-            pair, sessions=pair.sessions | {side: _session(transcript(side)) for side in unrecorded}
+            trial, sessions=trial.sessions | {name: _session(transcript(name)) for name in unrecorded}
         )
-    judgement = pair.judgement
-    if (
-        judgement
-        and pair.awaits_judge
-        and (path := transcript(f"judge-{len(judgement.passes) + 1}")).exists()
-    ):
-        session = _session(path)
-        unread = session.answer if session.outcome == "answered" else None
-        lost = JudgePass((), session.full_session, session.models, void=KILLED, unread=unread)
-        return replace(pair, judgement=replace(judgement, passes=(*judgement.passes, lost)))
-    return pair
+    for name, judgement in trial.judgements.items():
+        path = transcript(f"{trial.file_stem('judge', name)}-{len(judgement.passes) + 1}")
+        if trial.pair(name).awaits_judge and path.exists():
+            session = _session(path)
+            unread = session.answer if session.outcome == "answered" else None
+            lost = JudgePass((), session.full_session, session.models, void=KILLED, unread=unread)
+            completed = replace(judgement, passes=(*judgement.passes, lost))
+            trial = replace(trial, judgements=trial.judgements | {name: completed})
+    return trial
 
 
 def _session(path: Path) -> SessionRecord:
@@ -70,11 +70,15 @@ def _session_in(events: Iterable[object]) -> SessionRecord:
     )
 
 
-def each_session_once(attempts: list[Pair]) -> list[Pair]:
-    """A session that a later attempt took over is that one's, so that no sum has it twice."""
+def each_session_once(attempts: list[Trial]) -> list[Trial]:
+    """What a later attempt took over is that one's, so that no sum has it twice."""
     earlier = []
-    for pair, later in pairwise(attempts):
-        taken = {side for side, session in later.sessions.items() if session.first_in and not session.reused}
-        own = {side: s for side, s in pair.sessions.items() if side not in taken and not s.reused}
-        earlier.append(replace(pair, sessions=own))
+    for trial, later in pairwise(attempts):
+        taken = {name for name, session in later.sessions.items() if session.first_in and not session.reused}
+        own = {name: s for name, s in trial.sessions.items() if name not in taken and not s.reused}
+        # A pair that was whole here, and moved whole, is no attempt that broke off.
+        moved = trial.sessions.keys() - own.keys()
+        order = tuple(name for name in trial.order if name == BASELINE or not {name, BASELINE} <= moved)
+        judgements = {name: found for name, found in trial.judgements.items() if name not in later.judgements}
+        earlier.append(replace(trial, order=order, sessions=own, judgements=judgements))
     return earlier + attempts[-1:]

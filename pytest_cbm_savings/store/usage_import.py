@@ -3,35 +3,29 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from ..errors import InputError
 from ..records import (
-    AGGREGATIONS,
-    CONDITIONS,
-    CSV_FORMAT,
+    BASELINE,
     WINDOWS,
-    AgentInfo,
-    Budget,
-    CbmInfo,
-    Condition,
     Ending,
     Exclusion,
     Grade,
-    Manifest,
-    Pair,
-    PlannedPair,
+    ImportedPlan,
+    PlannedTrial,
     Question,
-    RepositoryInfo,
     Run,
     SessionRecord,
+    Trial,
     Usage,
     Window,
     contradiction_in,
     excess_of,
 )
+from ..settings import SetUp
 from ..spec.numbers import Counts, read_grade
 from ..spec.tables import Layout, read_rows
 from ..spec.text import read_text, tidy_key
@@ -43,16 +37,14 @@ Name = TypeVar("Name", bound=str)
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens", "tool_calls")
 _NAMES = ("run_id", "condition", "repo_sha", "question_id", "window")
 _LAYOUT = Layout(required=(*_NAMES, *_COUNTS, "quality_score"), known=tuple(HEADER))
-_ORDER: tuple[Condition, Condition] = ("graph", "baseline")
 _LATER_ATTEMPT = re.compile(r"-r\d+-a\d+(?:-probe)?(?:-standin)?$")
-_UNSTATED = "not stated"
 
 
 @dataclass(frozen=True)
 class _Row:
     line: int
     run_id: str
-    condition: Condition
+    condition: str
     sha: str
     question_id: str
     window: Window
@@ -60,15 +52,16 @@ class _Row:
     grade: Grade
 
 
-def read_usage_csv(path: Path) -> Run:
+def read_usage_csv(path: Path) -> Run[ImportedPlan]:
     shown = str(path)
     cells = list(read_rows(read_text(path, shown), shown, _LAYOUT))
     counts = Counts(row.get(name, "") for _, row in cells for name in (*_COUNTS, "quality_score"))
+    names = _condition_names([row for _, row in cells])
     rows: list[_Row] = []
     problems: list[tuple[int, str]] = []
     for line, row in cells:
         try:
-            rows.append(_row(line, row, counts))
+            rows.append(_row(line, row, counts, names))
         except ValueError as error:
             problems.append((line, str(error)))
     by_id: dict[str, list[_Row]] = {}
@@ -78,27 +71,41 @@ def read_usage_csv(path: Path) -> Run:
     if problems or not rows:
         listed = [f"{shown}:{line}: {text}" for line, text in sorted(problems)]
         raise InputError.listing(listed or [f"{shown}:1: the file holds no rows"])
-    pairs = tuple(_pairs(by_id.values()))
-    manifest = _manifest(path, max((row.sha for row in rows), key=len), pairs)
-    return Run(manifest, pairs, ending=Ending(), gap=_gap(path, pairs))
+    trials = tuple(_trials(by_id.values(), names))
+    plan = _plan(path, max((row.sha for row in rows), key=len), names, trials)
+    return Run(plan, trials, ending=Ending(), gap=_gap(path, trials))
 
 
-def _gap(path: Path, pairs: Sequence[Pair]) -> str | None:
+def _condition_names(rows: Sequence[dict[str, str]]) -> tuple[str, ...]:
+    """Those that at least half as many rows have as the most usual one. A rarer name is a typing error."""
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for row in rows:
+        if cell := row.get("condition"):
+            counts[spellings.setdefault(tidy_key(cell), cell.lower())] += 1
+    if not counts.pop(BASELINE, 0) or not counts:
+        return (SetUp.name,)
+    return tuple(
+        name for name, count in counts.items() if 2 * count > max(counts.values()) or name == SetUp.name
+    )
+
+
+def _gap(path: Path, trials: Sequence[Trial]) -> str | None:
     """The plugin's own usage.csv has only the pairs that counted, which alone would look like a clean run."""
     advice = "Report on the run directory instead"
     others = path.with_stem(f"{path.stem}_excluded")
     if path.name == "usage.csv" and (directory := RunDirectory(path.parent)).holds_a_run:
         run = directory.read()
-        whole = run.ending and not (run.ending.cut_short or run.manifest.partial_shard)
-        if not whole or any(pair.excluded for pair in run.pairs) or run.manifest.picked_by_outcome:
+        whole = run.ending and not (run.ending.stop or run.plan.partial_shard)
+        if not whole or any(trial.exclusions for trial in run.trials) or run.plan.picked_by_outcome:
             return f"the run beside this file has pairs or attempts that the file lacks. {advice}"
     elif others.is_file() and len(others.read_bytes().splitlines()) > 1:
         return f"{others.name} has sessions that this file lacks. {advice}"
-    repeated = next((pair.run_id for pair in pairs if _LATER_ATTEMPT.search(pair.run_id)), None)
+    repeated = next((trial.run_id for trial in trials if _LATER_ATTEMPT.search(trial.run_id)), None)
     return repeated and f"{repeated} is a later attempt, and the file lacks what the earlier used. {advice}"
 
 
-def _row(line: int, cells: dict[str, str], counts: Counts) -> _Row:
+def _row(line: int, cells: dict[str, str], counts: Counts, names: tuple[str, ...]) -> _Row:
     def read(name: str, reader: Callable[[str], T]) -> T:
         try:
             return reader(cells.get(name, ""))
@@ -107,13 +114,13 @@ def _row(line: int, cells: dict[str, str], counts: Counts) -> _Row:
 
     if missing := [name for name in _NAMES if name not in cells or cells[name].upper() == "N/A"]:
         raise ValueError(f"this row has no {', '.join(missing)}")
-    usage = Usage(*(read(name, counts.read) for name in _COUNTS))
+    usage = replace(Usage(), **{name: read(name, counts.read) for name in _COUNTS})
     if problem := contradiction_in(usage):
         raise ValueError(problem)
     return _Row(
         line,
         cells["run_id"],
-        read("condition", lambda cell: _one_of(CONDITIONS, cell)),
+        read("condition", lambda cell: _one_of((*names, BASELINE), cell)),
         cells["repo_sha"].lower(),
         cells["question_id"],
         read("window", lambda cell: _one_of(WINDOWS, cell)),
@@ -124,7 +131,7 @@ def _row(line: int, cells: dict[str, str], counts: Counts) -> _Row:
 
 def _one_of(names: tuple[Name, ...], cell: str) -> Name:
     for name in names:
-        if tidy_key(cell) == name:
+        if tidy_key(cell) == tidy_key(name):
             return name
     raise ValueError(f"is not {' or '.join(names)}")
 
@@ -150,7 +157,7 @@ def _other_commits(rows: list[_Row]) -> Iterator[tuple[int, str]]:
 
 def _conflicts(group: list[_Row]) -> Iterator[tuple[int, str]]:
     """Among the rows of one run id."""
-    seen: dict[tuple[Condition, Window], _Row] = {}
+    seen: dict[tuple[str, Window], _Row] = {}
     for row in group:
         if (first := seen.setdefault((row.condition, row.window), row)) is not row:
             yield row.line, f"duplicate of line {first.line}: {row.run_id}, {row.condition}, {row.window}"
@@ -162,7 +169,7 @@ def _conflicts(group: list[_Row]) -> Iterator[tuple[int, str]]:
                     f"{group[0].line}. A run_id is one pair, on one question"
                 ),
             )
-    for condition in CONDITIONS:
+    for condition in dict.fromkeys(row.condition for row in group):
         if (whole := seen.get((condition, "full_session"))) and (part := seen.get((condition, "answering"))):
             if excess := excess_of(part.usage, whole.usage):
                 yield part.line, f"{excess} (line {whole.line})"
@@ -170,33 +177,51 @@ def _conflicts(group: list[_Row]) -> Iterator[tuple[int, str]]:
                 yield part.line, f"quality_score differs from line {whole.line}, which is of the same answer"
 
 
-def _pairs(groups: Iterable[list[_Row]]) -> Iterator[Pair]:
-    """A row without a partner, or without tokens, is excluded. If it is a whole session, so is its pair."""
+def _trials(groups: Iterable[list[_Row]], names: tuple[str, ...]) -> Iterator[Trial]:
     replicates: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for group in groups:
         question = spellings.setdefault(group[0].question_id.casefold(), group[0].question_id)
         replicates[question] += 1
-        sides = Counter(row.window for row in group if not row.usage.is_placeholder)
-        paired = {window for window, count in sides.items() if count == 2}
-        if any(row.window == "full_session" and row.window not in paired for row in group):
-            paired = set()
-        if paired:
-            sessions = {c: _session([row for row in group if row.condition == c], paired) for c in CONDITIONS}
-            yield Pair(group[0].run_id, question, replicates[question], 1, _ORDER, sessions)
+        paired = {name: _paired_windows(group, name) for name in names}
+        paired[BASELINE] = set().union(*paired.values())
+        sessions, exclusions = {}, []
+        for name, windows in paired.items():
+            if rows := [row for row in group if row.condition == name]:
+                sessions[name] = _session(rows, windows or {row.window for row in rows})
+            if not windows and name != BASELINE:
+                exclusions.append(_exclusion(group, name))
+        order = (*names, BASELINE)
+        yield Trial(group[0].run_id, question, replicates[question], 1, order, sessions, tuple(exclusions))
         for row in group:
-            if row.window not in paired:
-                alone = {row.condition: _session([row], {row.window})}
-                # Replicate 0 is in no plan.
-                replicate = 0 if paired else replicates[question]
-                yield Pair(row.run_id, question, replicate, 1, _ORDER, alone, excluded=_exclusion(row))
+            if paired[row.condition] and row.window not in paired[row.condition]:
+                yield _stray_window(row, question, group, names)
 
 
-def _exclusion(row: _Row) -> Exclusion:
-    if row.usage.is_placeholder:
-        return Exclusion("no count", f"line {row.line} has 0 tokens, which is N/A", row.condition)
-    other = CONDITIONS[1 - CONDITIONS.index(row.condition)]
-    return Exclusion("no partner", f"line {row.line} has no {other} row for {row.window}", row.condition)
+def _paired_windows(group: list[_Row], name: str) -> set[Window]:
+    """Those with tokens on both sides. There are none if a whole session lacks its tokens or its partner."""
+    rows = [row for row in group if row.condition in (name, BASELINE)]
+    sides = Counter(row.window for row in rows if not row.usage.is_placeholder)
+    paired = {window for window, count in sides.items() if count == 2}
+    return set() if any(row.window == "full_session" and row.window not in paired for row in rows) else paired
+
+
+def _exclusion(group: list[_Row], name: str, window: Window | None = None) -> Exclusion:
+    rows = [row for row in group if row.condition in (name, BASELINE) and window in (None, row.window)]
+    if empty := next((row for row in rows if row.usage.is_placeholder), None):
+        return Exclusion("no count", f"line {empty.line} has 0 tokens, which is N/A", name)
+    row = min(rows or group, key=lambda row: row.window != "full_session")
+    other = BASELINE if row.condition == name else name
+    return Exclusion("no partner", f"line {row.line} has no {other} row for {row.window}", name)
+
+
+def _stray_window(row: _Row, question: str, group: list[_Row], names: tuple[str, ...]) -> Trial:
+    """It is listed, but as replicate 0 it is in no plan, and so leaves no pair unmeasured."""
+    name = names[0] if row.condition == BASELINE else row.condition
+    sessions = {row.condition: _session([row], {row.window})}
+    return Trial(
+        row.run_id, question, 0, 1, (name, BASELINE), sessions, (_exclusion(group, name, row.window),)
+    )
 
 
 def _session(rows: list[_Row], windows: set[Window]) -> SessionRecord:
@@ -204,43 +229,24 @@ def _session(rows: list[_Row], windows: set[Window]) -> SessionRecord:
     return SessionRecord(
         "answered",
         usage={row.window: row.usage for row in rows if row.window in windows},
-        graph_calls=max(calls, default=None) if rows[0].condition == "graph" else 0,
+        graph_calls=0 if rows[0].condition == BASELINE else max(calls, default=None),
         grade=next((row.grade for row in rows if row.grade.score is not None), rows[0].grade),
     )
 
 
-def _manifest(path: Path, sha: str, pairs: tuple[Pair, ...]) -> Manifest:
-    planned = list(dict.fromkeys(pair.key for pair in pairs if pair.replicate))
+def _plan(path: Path, sha: str, names: tuple[str, ...], trials: tuple[Trial, ...]) -> ImportedPlan:
+    planned = tuple(PlannedTrial(*trial.key, trial.order) for trial in trials if trial.replicate)
 
     def labelled(label: str) -> bool:
-        """The plugin's own run ids say when the probe or the stand-in made them."""
-        return any(re.search(rf"-r\d+(?:-\w+)*-{label}\b", pair.run_id, re.IGNORECASE) for pair in pairs)
+        return any(re.search(rf"-r\d+(?:-\w+)*-{label}\b", trial.run_id, re.IGNORECASE) for trial in trials)
 
-    return Manifest(
-        format=CSV_FORMAT,
-        format_version=0,
-        plugin_version=_UNSTATED,
-        created=_UNSTATED,
-        repository=RepositoryInfo(f"The repository of {path.name}", None, sha, False, False),
-        machine={},
-        cbm=CbmInfo(_UNSTATED, labelled("standin"), _UNSTATED, "", {}, (), (), 0),
-        agent=AgentInfo("probe" if labelled("probe") else _UNSTATED, None, _UNSTATED),
-        system_prompt=_UNSTATED,
-        orientation=None,
-        budget=Budget(),
-        seed=0,
-        replicates=max(replicate for _, replicate in planned),
-        jobs=1,
-        condition_order=_UNSTATED,
-        warm_up=_UNSTATED,
-        aggregation=AGGREGATIONS["totals"],
-        grader="the file's quality_score",
-        gates={},
-        subset=None,
-        picked_by_outcome=None,
-        withheld=(),
-        questions=tuple(Question("", id=name) for name in sorted({question for question, _ in planned})),
-        not_applicable={},
-        pairs=tuple(PlannedPair(*key, _ORDER) for key in planned),
-        conditions={},
+    return ImportedPlan(
+        file=path.name,
+        sha=sha,
+        names=names,
+        probe=labelled("probe"),
+        stand_in=labelled("standin"),
+        controls={"replicates": max(trial.replicate for trial in planned)},
+        questions=tuple(Question("", id=name) for name in sorted({trial.question_id for trial in planned})),
+        trials=planned,
     )

@@ -22,6 +22,7 @@ from .scope import is_own, subject_files
 from .syntax import Definition
 
 T = TypeVar("T")
+DEFAULT_QUESTIONS = 25
 NAVIGATION_SHARE = 0.55
 _SYMBOL = re.compile(r"(?:\w+\.)?(?!__\w+__$)\w{4,}", re.ASCII)
 # Well under what can be proved, so that a name may spread before its question lapses.

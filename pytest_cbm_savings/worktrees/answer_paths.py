@@ -1,6 +1,6 @@
 """The files that are known by their paths alone to hold questions or results."""
 
-from .. import QUESTION_SUFFIXES
+from ..names import QUESTION_SUFFIXES
 
 _DIRECTORIES = {".codebase-memory", ".cbm-savings"}
 

@@ -1,4 +1,4 @@
-"""The current worktree of each condition, shared by every process of a run.
+"""The current worktree of each role, shared by every process of a run.
 
 Worktrees are numbered. One that fails its check is condemned by a marker file and left as it is;
 the next session gets a new one under the next number.
@@ -8,13 +8,14 @@ import asyncio
 import posixpath
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ..concurrency import SharedCall, file_lock
 from ..errors import GitFailure, IsolationBreach
 from ..globs import matching
-from ..records import CONDITIONS, Condition, Replacement
+from ..records import Replacement
 from ..source import Source
 from .private import SYMLINK, PrivateRepository
 from .worktree import Worktree
@@ -25,11 +26,27 @@ _SPACING = 0.005
 PRIVATE_REPOSITORY = "repository.git"
 
 
+@dataclass(frozen=True)
+class Role:
+    """What a series of worktrees is for. CBM prints their paths, which differ only in `letter`.
+
+    `writable` is where an external server keeps its index in the worktree.
+    """
+
+    letter: str
+    title: str
+    writable: tuple[str, ...] = ()
+
+
+BASELINE_ROLE = Role("b", "baseline")
+GRAPH_ROLE = Role("g", "graph")
+
+
 class Slot:
     """One numbered worktree. Its marker files, and its CBM, live in `home`, beside the worktree."""
 
-    def __init__(self, condition: Condition, number: int, home: Path, worktree: Worktree, jobs: int) -> None:
-        self.condition = condition
+    def __init__(self, role: Role, number: int, home: Path, worktree: Worktree, jobs: int) -> None:
+        self.role = role
         self.number = number
         self.home = home
         self.worktree = worktree
@@ -46,11 +63,8 @@ class FrozenWorktrees:
         repository: PrivateRepository,
         name: str,
         withheld: Sequence[str],
-        writable: Sequence[str] = (),
         jobs: int = 1,
     ) -> None:
-        """`writable` is where another server than CBM keeps its index in the graph's worktree."""
-        self._writable = writable
         self._jobs = jobs
         self.repository = repository
         self.withheld = tuple(withheld)
@@ -58,7 +72,7 @@ class FrozenWorktrees:
         self.on_replacement: Callable[[Replacement], None] = lambda _: None
         self.scratch = scratch
         self.name = name
-        self._slots = {condition: self._slot(condition, 1) for condition in CONDITIONS}
+        self._slots: dict[Role, Slot] = {}
 
     def apart(
         self, folder: str, patterns: Sequence[str] = (), restore: str | tuple[()] = ()
@@ -82,23 +96,24 @@ class FrozenWorktrees:
         target = posixpath.normpath(posixpath.join(posixpath.dirname(path), content.decode(errors="replace")))
         return self.repository.read(target) if target in self.source.files else b""
 
-    def _slot(self, condition: Condition, number: int) -> Slot:
-        home = self.scratch / f"{condition[0]}{number:02}"
-        writable = self._writable if condition == "graph" else ()
-        worktree = Worktree(home / self.name, self.repository.sha, self.withheld, writable)
-        return Slot(condition, number, home, worktree, self._jobs)
+    def _slot(self, role: Role, number: int) -> Slot:
+        home = self.scratch / f"{role.letter}{number:02}"
+        worktree = Worktree(home / self.name, self.repository.sha, self.withheld, role.writable)
+        return Slot(role, number, home, worktree, self._jobs)
 
-    async def current(self, condition: Condition) -> Slot:
+    async def current(self, role: Role) -> Slot:
         """The worktree that is not known to be faulty, created if need be."""
-        while (slot := self._slots[condition]).condemned.exists():
+        if role not in self._slots:
+            self._slots[role] = self._slot(role, 1)
+        while (slot := self._slots[role]).condemned.exists():
             if slot.number == MAX_WORKTREES:
                 if not slot.ready.exists():
                     reason = slot.condemned.read_text(encoding="utf-8")
-                    raise GitFailure(f"no {condition} worktree could be made: {reason}")
-                raise IsolationBreach(f"{MAX_WORKTREES} {condition} worktrees in a row failed their check")
-            self._slots[condition] = self._slot(condition, slot.number + 1)
+                    raise GitFailure(f"no {role.title} worktree could be made: {reason}")
+                raise IsolationBreach(f"{MAX_WORKTREES} {role.title} worktrees in a row failed their check")
+            self._slots[role] = self._slot(role, slot.number + 1)
         if not slot.ready.exists():
-            # Concurrent `git worktree add` commands race, so both conditions share the lock.
+            # Concurrent `git worktree add` commands race, so all roles share the lock.
             async with file_lock(self.repository.path.with_name("worktrees.lock")):
                 if not slot.ready.exists():
                     await self._create(slot)
@@ -127,10 +142,10 @@ class FrozenWorktrees:
             slot.condemned.open("x", encoding="utf-8", errors="replace") as marker,
         ):
             marker.write(reason)
-            self.on_replacement(Replacement(slot.condition, slot.number, reason))
+            self.on_replacement(Replacement(slot.role.title, slot.number, reason))
 
-    async def checked(self, condition: Condition) -> Slot:
+    async def checked(self, role: Role) -> Slot:
         """A worktree that has just passed its check."""
-        while await self.fault(slot := await self.current(condition)):
+        while await self.fault(slot := await self.current(role)):
             pass
         return slot

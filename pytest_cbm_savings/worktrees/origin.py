@@ -1,6 +1,7 @@
 """The user's repository, which is only ever read."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -66,3 +67,12 @@ def open_origin(path: Path, revision: str) -> Origin:
 def _short_name(root: Path) -> str:
     name = root.parent.name if root.name == ".git" else root.name.removesuffix(".git")
     return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-_")[:MAX_NAME].rstrip("-") or "repo"
+
+
+def files_matching(directory: Path, patterns: Sequence[str]) -> list[Path]:
+    """Those at or below a directory of the user's working tree, tracked or not, that git does not ignore."""
+    pathspecs = [f":(icase){pattern}" for pattern in patterns]
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *pathspecs)
+    return [
+        directory / name for name in command.items(command.run(directory, *listing, environment=READ_ONLY))
+    ]

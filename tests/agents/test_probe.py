@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from pytest_cbm_savings.conditions.file_tools.tools import run_file_tool
-from pytest_cbm_savings.conditions.file_tools.view import View
 from pytest_cbm_savings.agents.probe import on_files
 from pytest_cbm_savings.agents.probe.on_graph import GraphStrategy
+from pytest_cbm_savings.conditions.file_tools.tools import run_file_tool
+from pytest_cbm_savings.conditions.file_tools.view import View
 from pytest_cbm_savings.conditions.servers.cbm.payloads import UnknownShape
 from pytest_cbm_savings.records import ToolResult
 
@@ -62,8 +62,14 @@ def test_each_step_counts_everything_that_a_model_would_have_been_sent(project):
         return len(re.findall(r"\w+|[^\w\s]+", text))
 
     run = project.run("--cbm-agent=probe", "-k", "callers")
-    for side, own in run.manifest["conditions"].items():
-        context = count(run.manifest["system_prompt"]) + count(own["instructions"]) + count(own["tools"])
+    for own in [*run.manifest["conditions"], run.manifest["baseline"]]:
+        side = own["name"]
+        context = count(run.manifest["answer_request"])
+        context += (
+            count(run.manifest["controls"]["system-prompt"])
+            + count(own["instructions"])
+            + count(own["tools"])
+        )
         sent = written = 0
         for line in (
             (run.directory / f"pairs/callers-r1-probe-standin/{side}.transcript.jsonl")

@@ -10,9 +10,9 @@ import pytest
 from pytest_cbm_savings.agents.selection import ClientHook, select_agent
 from pytest_cbm_savings.agents.usage import anthropic_usage, openai_usage
 from pytest_cbm_savings.errors import ApiFailure, InputError
-from pytest_cbm_savings.run.session import Brief, Equipment, conduct
 from pytest_cbm_savings.records import Budget, ToolResult, ToolSpec, contradiction_in
-from pytest_cbm_savings.spec.settings import Settings
+from pytest_cbm_savings.run.session import Brief, Equipment, conduct
+from pytest_cbm_savings.settings import Settings
 
 from support.model_server import Fail, Say
 
@@ -22,7 +22,7 @@ every_api = pytest.mark.parametrize("api", ["openai", "openai-responses", "anthr
 
 
 def agent_for(api, **settings):
-    return select_agent(Settings("", "", "", agent=f"{api}:m", **settings), ClientHook(print, ()), None)
+    return select_agent(Settings(agent=f"{api}:m", **settings), ClientHook(print, ()), None)
 
 
 async def read(name, arguments):

@@ -36,7 +36,7 @@ def test_figures_equal_exact_arithmetic_over_the_pairs_that_have_them():
         assert tokens.ratio == (float(Fraction(baseline, graph)) if graph else None)
         graded = [scores[g.grade.verdict] for _, g in sides if g.grade.verdict != "ungraded"]
         assert summary.quality.graph.mean == (float(Fraction(sum(graded), len(graded))) if graded else None)
-        assert summarise(run_of(*chance.sample(run_of(*sides).pairs, len(sides)))).windows == summary.windows
+        assert summarise(run_of(*chance.sample(run_of(*sides).trials, len(sides)))).windows == summary.windows
 
 
 def test_a_value_exactly_at_its_threshold_passes():
@@ -62,7 +62,10 @@ def test_a_value_exactly_at_its_threshold_passes():
         (run_of(*FIVE, gates=GATES, picked_by_outcome="--lf"), "picked by earlier outcomes"),
         (replace(run_of(*FIVE, gates=GATES), ending=None), "it was killed"),
         (replace(run_of(*FIVE, gates=GATES), ending=Ending("Ctrl-C")), "Ctrl-C"),
-        (replace(run_of(*FIVE, GOOD, gates=GATES), pairs=run_of(*FIVE).pairs), "1 of 6 pairs did not finish"),
+        (
+            replace(run_of(*FIVE, GOOD, gates=GATES), trials=run_of(*FIVE).trials),
+            "1 of 6 pairs did not finish",
+        ),
     ],
 )
 def test_an_open_question_fails_the_savings_gate_and_is_no_saving(run, reason):
@@ -85,7 +88,7 @@ def test_savings_are_also_given_without_the_pairs_that_made_no_graph_call():
 
 def test_an_excluded_pair_changes_no_figure():
     excluded = replace(
-        run_of(GOOD, (side(10**6), side(1, "FAIL"))).pairs[1], excluded=Exclusion("API failure", "x")
+        run_of(GOOD, (side(10**6), side(1, "FAIL"))).trials[1], exclusions=(Exclusion("API failure", "x"),)
     )
     with_it, without = summarise(run_of(GOOD, excluded)), summarise(run_of(GOOD))
     assert (with_it.windows, with_it.quality) == (without.windows, without.quality)

@@ -7,7 +7,7 @@ import pytest
 from pytest_cbm_savings.analysis.gates import hopeless_gates
 from pytest_cbm_savings.analysis.judging import judging_of
 from pytest_cbm_savings.analysis.summary import summarise
-from pytest_cbm_savings.records import AGGREGATIONS, AgentInfo, JudgeInfo, Question
+from pytest_cbm_savings.records import AgentInfo, JudgeInfo, Question
 from pytest_cbm_savings.report.parts import gate_text
 from pytest_cbm_savings.report.view import view_of
 
@@ -63,7 +63,9 @@ def test_the_leading_sentence(pairs, gates, kind, quality, words):
 
 
 def test_replicates_are_not_questions():
-    pairs = [replace(pair, question_id=f"q{n % 4}") for n, pair in enumerate(run_of(*sides(CHEAP * 8)).pairs)]
+    pairs = [
+        replace(pair, question_id=f"q{n % 4}") for n, pair in enumerate(run_of(*sides(CHEAP * 8)).trials)
+    ]
     summary = summarise(run_of(*pairs))
     tokens, quality = summary.windows["full_session"].tokens, summary.quality
     assert (tokens.pairs, tokens.questions) == (40, 4)
@@ -108,13 +110,11 @@ def test_a_gate_is_hopeless_exactly_when_the_best_outcome_fails_it(questions):
 
 def test_the_median_of_pair_ratios():
     pairs = sides([0, 0, 800, 800, 2000, 50_000])
-    summary = summarise(run_of(*pairs, aggregation=AGGREGATIONS["median"]))
+    summary = summarise(run_of(*pairs, aggregation="median"))
     tokens = summary.windows["full_session"].tokens
     assert (tokens.ratio, tokens.reduction_pct, tokens.without_ratio, tokens.graph) == (1.25, 20, 0, 53_600)
     assert "at the median of 6 pairs" in summary.verdict.text
-    mostly_free = summarise(
-        run_of(*sides([0, 0, 2000]), (side(0), side(0)), aggregation=AGGREGATIONS["median"])
-    )
+    mostly_free = summarise(run_of(*sides([0, 0, 2000]), (side(0), side(0)), aggregation="median"))
     tokens = mostly_free.windows["full_session"].tokens
     assert (tokens.ratio, tokens.reduction_pct, tokens.without_ratio) == (None, 100, 1)
 

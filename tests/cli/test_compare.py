@@ -75,7 +75,7 @@ def test_an_open_question_fails_the_gate():
     a = run_with()
 
     def changed(**changes):
-        return replace(a, pairs=(replace(a.pairs[0], **changes), *a.pairs[1:]))
+        return replace(a, trials=(replace(a.trials[0], **changes), *a.trials[1:]))
 
     idle = run_of(*((side(n), side(9, calls=0)) for n in SIZES))
     unknown = changed(sessions={"graph": side(None, "ungraded"), "baseline": side(9)})

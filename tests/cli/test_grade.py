@@ -93,7 +93,7 @@ def test_a_hooks_grades_stay_unless_they_are_dropped(project, command):
     project.client(more="def pytest_cbm_grade(question): return 'FAIL' if question.id == 'where' else None")
     run = project.run()
     command("grade", run.directory)
-    assert (means(run.summary), run.summary["scope"]["grader"]) == ((0.5, 0.5), run.manifest["grader"])
+    assert (means(run.summary), run.summary["scope"]["grader"]) == ((0.5, 0.5), "`expect`")
     command("grade", run.directory, "--no-hook")
     assert (means(run.summary), run.summary["scope"]["grader"]) == ((1, 1), "`expect`")
 

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_cbm_savings.conditions.file_tools import search
 from pytest_cbm_savings.conditions.file_tools.tools import run_file_tool
-from pytest_cbm_savings.conditions.file_tools.view import View
+from pytest_cbm_savings.conditions.file_tools.view import FileView
 
 from support.repository import write
 
@@ -26,7 +26,7 @@ def call(tmp_path):
     links = {"out": "../tree2/secret", "outdir": "../tree2", "in": "a.py"}
     for name, target in links.items():
         (root / name).symlink_to(target)
-    view = View(root, [*FILES, *links])
+    view = FileView(root, [*FILES, *links])
     return lambda tool, **arguments: asyncio.run(run_file_tool(view, tool, arguments))
 
 
@@ -112,7 +112,7 @@ def test_grep_finds_what_a_search_of_each_line_finds(tmp_path):
         )
         pattern += pick(["", "$"])
         (tmp_path / "f").write_text(text)
-        view = View(tmp_path.resolve(), ["f"])
+        view = FileView(tmp_path.resolve(), ["f"])
         wanted = [f"f:{n}:{line}" for n, line in enumerate(text.splitlines(), 1) if re.search(pattern, line)]
         assert search.grep(view, pattern) == ("\n".join(wanted) or "No matches."), (pattern, text)
 
@@ -145,7 +145,7 @@ def test_a_bad_pattern_is_a_refused_call(call, pattern):
 )
 def test_braces_are_counts_or_text_and_never_a_fuzzy_match(tmp_path, pattern, lines):
     (tmp_path / "f").write_text('log(f"error: {e}")\ndef f(eror: int, x):\nÉ12()\n', encoding="utf-8")
-    found = search.grep(View(tmp_path.resolve(), ["f"]), pattern)
+    found = search.grep(FileView(tmp_path.resolve(), ["f"]), pattern)
     assert [int(number) for number in re.findall(r"^f:(\d+):", found, re.MULTILINE)] == lines
 
 
@@ -172,7 +172,7 @@ def test_any_pattern_that_re_accepts_finds_the_lines_that_re_finds(tmp_path):
     parts += [r"\A", r"\Z", r"(?<!\s)", r"(?!\s)", r"(?=\s*a)", "(?:a|e)", r"\b"]
     lines = ["".join(pick(["a", "e", " ", "{e}", "{", "}", "\\"]) for _ in range(n % 5)) for n in range(40)]
     (tmp_path / "f").write_text("\n".join(lines) + "\n")
-    view = View(tmp_path.resolve(), ["f"])
+    view = FileView(tmp_path.resolve(), ["f"])
     for _ in range(1000):
         pattern = "".join(pick(parts) for _ in range(3))
         try:
@@ -185,4 +185,6 @@ def test_any_pattern_that_re_accepts_finds_the_lines_that_re_finds(tmp_path):
 
 def test_a_multiline_match_may_begin_on_the_line_where_another_ends(tmp_path):
     (tmp_path / "f").write_text("a\nb a\nb\nc\n")
-    assert search.grep(View(tmp_path.resolve(), ["f"]), r"a\nb", multiline=True) == "f:1:a\nf:2:b a\nf:3:b"
+    assert (
+        search.grep(FileView(tmp_path.resolve(), ["f"]), r"a\nb", multiline=True) == "f:1:a\nf:2:b a\nf:3:b"
+    )

@@ -47,7 +47,7 @@ def test_the_aggregation_and_the_bound_are_fixed_in_the_manifest(project, comman
     project.write({"questions.cbm.yaml": FIVE})
     project.configure("aggregation = 'median'\ngate-on = 'bound'")
     run = project.run("--cbm-gate=min-graph-quality=0.4", "--cbm-gate=min-token-reduction=20")
-    assert (run.manifest["aggregation"], run.tokens["reduction_pct"]) == ("median of pair ratios", 70)
+    assert (run.summary["scope"]["aggregation"], run.tokens["reduction_pct"]) == ("median of pair ratios", 70)
     assert run.gates == {"min-graph-quality": True, "min-token-reduction": False}
     assert command("report", run.directory, "--gate-on=estimate").status == 0
     assert "fixed its own" in command("report", run.directory, "--aggregation=totals").error

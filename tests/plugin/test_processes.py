@@ -46,7 +46,7 @@ def test_results_are_the_same_however_pairs_are_scheduled(project):
         assert run.read("heard.json") == sorted(
             [r["run_id"], r["condition"], r["window"]] for r in run.rows()
         )
-    firsts = [pair["order"][0] for pair in runs[0].manifest["pairs"][:4]]
+    firsts = [pair["order"][0] for pair in runs[0].manifest["trials"][:4]]
     assert firsts[0] == firsts[2] != firsts[1] == firsts[3]
 
 

@@ -188,7 +188,7 @@ def test_a_verdict_that_only_its_transcript_records_is_read_and_not_repeated(pro
     run = project.run(*AGENT, JUDGE)
     (path,) = run.directory.glob("pairs/*/pair.json")
     whole, pair, asked = json.loads(path.read_text()), json.loads(path.read_text()), len(model.requests)
-    del pair["judgement"]["passes"][2]
+    del pair["judgements"]["graph"]["passes"][2]
     for session in pair["sessions"].values():
         session["grade"] = {"verdict": "ungraded"}
     path.write_text(json.dumps(pair))

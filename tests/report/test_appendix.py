@@ -47,7 +47,7 @@ def test_the_command_repeats_the_run_after_head_has_moved(project, monkeypatch):
     script = (run.directory / "report.md").read_text().split("````sh\n")[1].removesuffix("````\n")
     subprocess.run(["sh", "-c", script], cwd=project.path, check=True, capture_output=True)
     again = Outcome(None, next(project.path.glob(".cbm-savings/*")))
-    assert (again.results, again.manifest["seed"]) == (run.results, 3)
+    assert (again.results, again.manifest["controls"]["seed"]) == (run.results, 3)
 
 
 def test_the_job_summary_gets_the_report_after_what_it_had(project, monkeypatch):
@@ -58,8 +58,8 @@ def test_the_job_summary_gets_the_report_after_what_it_had(project, monkeypatch)
 
 
 def test_the_markdown_of_a_large_run_fits_a_comment_and_keeps_its_end():
-    pairs = list(run_of(*[(side(1000 + n), side(500)) for n in range(2000)]).pairs)
-    pairs[::2] = [replace(pair, excluded=Exclusion("API failure", "*" * 2000)) for pair in pairs[::2]]
+    pairs = list(run_of(*[(side(1000 + n), side(500)) for n in range(2000)]).trials)
+    pairs[::2] = [replace(pair, exclusions=(Exclusion("API failure", "*" * 2000),)) for pair in pairs[::2]]
     text = markdown.render(view_of(summarise(run_of(*pairs))))
     assert len(text) < 65_536
     assert "And 995 more" in text

@@ -121,8 +121,8 @@ def test_latency_and_soak_get_pages_of_their_own(project, command, arguments, ti
 
 def test_reused_and_excluded_pairs_are_labelled_and_the_excluded_are_in_no_plot():
     old = replace(side(900), reused=True, first_in=Provenance("run", "2026-03-04T05:06:07+00:00", "q0-r1"))
-    first, second = run_of((old, side(100)), (side(777), side(5))).pairs
-    page = page_of(run_of(first, replace(second, excluded=Exclusion("API failure", "busy", "graph"))))
+    first, second = run_of((old, side(100)), (side(777), side(5))).trials
+    page = page_of(run_of(first, replace(second, exclusions=(Exclusion("API failure", "busy", "graph"),))))
     assert ["Reused from 2026-03-04." in text for text in sides(page)] == [True, False, False, False]
     assert "q1-r1 EXCLUDED" in words(page)
     assert "EXCLUDED: API failure: busy" in words(page)
@@ -140,7 +140,7 @@ def test_long_cut_and_damaged_transcripts_are_owned_up_to(tmp_path):
     call = json.dumps({"event": "tool_call", "name": "grep", "arguments": "x" * 999, "refused": True}) + "\n"
     contents = [call * 51, call + call[:40], call[:40] + "\n", None]
     run = run_of((replace(side(9), answer="a" * 4_007), side(9)), (side(9), side(9)))
-    sessions = [(pair.run_id, name) for pair in run.pairs for name in ("baseline", "graph")]
+    sessions = [(pair.run_id, name) for pair in run.trials for name in ("baseline", "graph")]
     for session, content in zip(sessions, contents, strict=True):
         path = RunDirectory(tmp_path).transcript_path(*session)
         path.parent.mkdir(parents=True, exist_ok=True)

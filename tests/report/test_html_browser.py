@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_cbm_savings.records import Exclusion, Grade, Question, Quotation, Split
+from pytest_cbm_savings.records import Exclusion, Grade, Question, Quotation, Split, Subset
 from pytest_cbm_savings.store.directory import RunDirectory
 from pytest_cbm_savings.store.gradings import Gradings
 
@@ -56,7 +56,7 @@ def page(tmp_path_factory):
     """With every kind of section, and hostile text wherever a user, a server or a model has a say."""
     directory = RunDirectory(tmp_path_factory.mktemp("run"))
     run = Gradings(RunDirectory(FORMAT_2)).read()
-    pair = run.pairs[1]
+    pair = run.trials[1]
     evidence = {"evidence": (Quotation(MARKUP, 1, HOSTILE, False),), "unconfirmed": (HOSTILE,)}
     passes = [
         replace(attempt, marks={c: replace(m, reason=HOSTILE, **evidence) for c, m in attempt.marks.items()})
@@ -71,15 +71,15 @@ def page(tmp_path_factory):
     directory.pair_path(pair.run_id).mkdir(parents=True)
     call = {"event": "tool_call", "name": HOSTILE, "arguments": {HOSTILE: 1}}
     directory.write_line(pair.run_id, "graph", json.dumps(call) + "\n")
-    *others, lost = run_of(*[(side(100 * n), side(90)) for n in range(1, 40)]).pairs
+    *others, lost = run_of(*[(side(100 * n), side(90)) for n in range(1, 40)]).trials
     others[0] = replace(others[0], question_id=MARKUP)
     run = run_of(
-        *(pair, *others, replace(lost, excluded=Exclusion("API failure", HOSTILE))),
+        *(pair, *others, replace(lost, exclusions=(Exclusion("API failure", HOSTILE),))),
         gates={"min-pairs": 1, "min-graph-quality": 1},
         questions=(Question(HOSTILE, id=pair.question_id, dimension="definition", answer=HOSTILE),),
         repository=replace(run.manifest.repository, name=HOSTILE),
         judge=run.manifest.judge,
-        subset=HOSTILE,
+        subset=Subset(paths=(HOSTILE,)),
         command=("pytest", MARKUP),
     )
     (path := directory.path / "report.html").write_text(page_of(run, directory.path), "ascii")

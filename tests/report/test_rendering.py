@@ -13,9 +13,9 @@ HOSTILE = "\x1b[2J<img src=x>\n# [link](https://example.invalid) | `code` @someo
 
 
 def crowded():
-    pairs = run_of(*[(side(10**9, "ungraded", 10**4), side(10**10, "PARTIAL", n)) for n in range(40)]).pairs
+    pairs = run_of(*[(side(10**9, "ungraded", 10**4), side(10**10, "PARTIAL", n)) for n in range(40)]).trials
     pairs = [replace(pair, question_id=pair.question_id.rjust(60, "q")) for pair in pairs]
-    pairs[-1] = replace(pairs[-1], excluded=Exclusion("API failure", HOSTILE, "graph"))
+    pairs[-1] = replace(pairs[-1], exclusions=(Exclusion("API failure", HOSTILE, "graph"),))
     return view_of(summarise(run_of(*pairs, subset=HOSTILE)))
 
 

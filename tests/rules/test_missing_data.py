@@ -26,8 +26,8 @@ def saving(count=10):
 
 
 def with_lost_attempt(run, condition, session, exclusion=FAILURE):
-    lost = replace(run.pairs[0], sessions={condition: session}, excluded=exclusion)
-    return replace(run, pairs=(lost, replace(run.pairs[0], attempt=2), *run.pairs[1:]))
+    lost = replace(run.trials[0], sessions={condition: session}, exclusions=(exclusion,))
+    return replace(run, trials=(lost, replace(run.trials[0], attempt=2), *run.trials[1:]))
 
 
 def passed(run):
@@ -38,12 +38,16 @@ def passed(run):
 def test_nothing_passes_while_any_planned_pair_is_unmeasured(seed):
     chance, run = random.Random(seed), saving(12)
     assert (summarise(run).verdict.kind, passed(run)) == ("saves", [True] * 3)
-    pairs = list(run.pairs)
+    pairs = list(run.trials)
     for index in chance.sample(range(12), chance.randint(1, 4)):
         pairs[index] = chance.choice(
-            [None, replace(pairs[index], excluded=FAILURE), replace(pairs[index], grader_error="it raised")]
+            [
+                None,
+                replace(pairs[index], exclusions=(FAILURE,)),
+                replace(pairs[index], grader_error="it raised"),
+            ]
         )
-    run = replace(run, pairs=tuple(filter(None, pairs)))
+    run = replace(run, trials=tuple(filter(None, pairs)))
     assert summarise(run).verdict.kind != "saves"
     assert passed(run) == [False] * 3
 

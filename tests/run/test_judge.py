@@ -35,7 +35,9 @@ def test_grades_follow_the_answers_and_the_judges_usage_stays_apart(project, mod
     ) == model.billed("judge")
     assert (found["sessions"], found["flagged"], found["same_family"]) == (24, [], True)
     assert "SAME FAMILY" in run.text
-    orders = [[tuple(p["shown"]) for p in pair["judgement"]["passes"]] for pair in run.pairs.values()]
+    orders = [
+        [tuple(p["shown"]) for p in pair["judgements"]["graph"]["passes"]] for pair in run.pairs.values()
+    ]
     assert all(first == second[::-1] for first, second, _ in orders)
     assert len({order[0] for order in orders}) == 2
     assert {tuple(request.tools) for request in judge_requests(model)} == {
@@ -199,3 +201,16 @@ def test_swe_qas_flask_questions_go_through_agent_and_judge(project, model):
     assert (run.summary["quality"]["graph"]["passed"], run.summary["judge"]["sessions"]) == (48, 144)
     prompts = [request.prompts[0] for request in judge_requests(model)]
     assert all(any(q["answer"] in prompt for prompt in prompts) for q in run.manifest["questions"])
+
+
+def test_facts_are_checked_one_by_one_and_stored(project, model):
+    project.write(
+        {"why.cbm.yaml": "- {id: why, question: Why tax, expect: {facts: [It is due, It is small]}}"}
+    )
+    whole = {"A": marks(1, facts=["stated", "missing"]), "B": marks(1, facts=["stated", "missing"])}
+    model.script = with_judge(lambda _: whole, agent=lambda _: Say("It is due."))
+    run = project.run(AGENT, JUDGE, "why.cbm.yaml")
+    assert grades(run) == [("PARTIAL", "PARTIAL")]
+    (trial,) = run.pairs.values()
+    stored = trial["judgements"]["graph"]["passes"][0]["marks"]["graph"]["facts"]
+    assert stored[1] == {"fact": "It is small", "finding": "missing"}

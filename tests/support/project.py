@@ -88,9 +88,13 @@ class Outcome:
     @property
     def results(self):
         """All that does not depend on when, where and by which command the run was made."""
-        summary = self.summary | {"index": None}
-        summary["scope"] |= {"created": None, "command": None}
-        return summary, self.manifest["pairs"], [row | {"wall_time_ms": None} for row in self.rows()]
+        summary = self.summary
+        for result in (summary, *summary["conditions"].values()):
+            result["index"] = None
+            result["scope"] |= {"created": None, "command": None}
+        for standing in summary["ranking"]["standings"].values() if summary["ranking"] else ():
+            standing["index_seconds"] = None
+        return summary, self.manifest["trials"], [row | {"wall_time_ms": None} for row in self.rows()]
 
     def rows(self, name="usage.csv"):
         with (self.directory / name).open(newline="") as file:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_cbm_savings.records import Ending, Grade, Pair, PlannedPair, Run, SessionRecord, Usage
+from pytest_cbm_savings.records import Ending, Grade, PlannedTrial, Run, SessionRecord, Trial, Usage
 from pytest_cbm_savings.store.directory import RunDirectory
 
 FORMAT_1 = Path(__file__).parents[1] / "store" / "format-1"
@@ -15,16 +15,25 @@ def side(tokens, verdict="PASS", calls=1, **windows):
     return SessionRecord("answered", usage=usage, graph_calls=calls, grade=Grade(verdict))
 
 
-def run_of(*sides, gates=None, **changes):
-    """`sides` are (baseline, graph), or whole pairs."""
-    pairs = tuple(
-        entry
-        if isinstance(entry, Pair)
-        else Pair(f"q{n}-r1", f"q{n}", 1, 1, ORDER, {"baseline": entry[0], "graph": entry[1]})
-        for n, entry in enumerate(sides)
-    )
+def trial_of(number, entry):
+    if isinstance(entry, Trial):
+        return entry
+    sessions = entry if isinstance(entry, dict) else {"graph": entry[1], "baseline": entry[0]}
+    return Trial(f"q{number}-r1", f"q{number}", 1, 1, tuple(sessions), sessions)
+
+
+def run_of(*entries, gates=None, gate_on="estimate", aggregation="totals", **changes):
+    """Each entry is (baseline, graph), sessions by condition, or a whole trial."""
+    trials = tuple(trial_of(number, entry) for number, entry in enumerate(entries))
     manifest = RunDirectory(FORMAT_1).read_manifest()
-    planned = tuple(PlannedPair(pair.question_id, 1, ORDER) for pair in pairs)
-    real = replace(manifest.cbm, stand_in=False)
-    manifest = replace(manifest, gates=gates or {}, pairs=planned, cbm=real, orientation=None, **changes)
-    return Run(manifest, pairs, ending=Ending())
+    (graph,) = manifest.conditions
+    graph = replace(graph, server=replace(graph.server, kind="cbm"))
+    controls = {"gates": gates or {}, "gate-on": gate_on, "aggregation": aggregation, "orientation": None}
+    manifest = replace(
+        manifest,
+        controls=manifest.controls | controls,
+        trials=tuple(PlannedTrial(trial.question_id, 1, trial.order) for trial in trials),
+        conditions=tuple(replace(graph, name=name) for name in (trials[0].names if trials else ["graph"])),
+        **changes,
+    )
+    return Run(manifest, trials, ending=Ending())

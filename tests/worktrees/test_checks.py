@@ -10,7 +10,7 @@ import pytest
 
 from pytest_cbm_savings.errors import GitFailure
 from pytest_cbm_savings.worktrees import directories
-from pytest_cbm_savings.worktrees.frozen import MAX_WORKTREES, FrozenWorktrees
+from pytest_cbm_savings.worktrees.frozen import BASELINE_ROLE, MAX_WORKTREES, FrozenWorktrees
 from pytest_cbm_savings.worktrees.origin import open_origin
 from pytest_cbm_savings.worktrees.private import PrivateRepository
 from pytest_cbm_savings.worktrees.withholding import withheld_files
@@ -134,7 +134,7 @@ def frozen(tmp_path):
 
 @pytest.mark.parametrize("spare", range(12))
 def test_running_out_of_open_files_is_no_fault_of_the_worktree(frozen, spare):
-    worktree = asyncio.run(frozen.current("baseline")).worktree
+    worktree = asyncio.run(frozen.current(BASELINE_ROLE)).worktree
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     with open(os.devnull) as lowest_free:
         limit = lowest_free.fileno() + spare
@@ -166,12 +166,12 @@ def failing_git(tmp_path, monkeypatch, script):
 )
 def test_a_git_that_the_machine_fails_retires_no_worktree(frozen, tmp_path, monkeypatch, script):
     async def check():
-        slot = await frozen.current("baseline")
+        slot = await frozen.current(BASELINE_ROLE)
         with monkeypatch.context() as patch:
             failing_git(tmp_path, patch, script)
             with pytest.raises(GitFailure):
                 await frozen.fault(slot)
-        assert await frozen.checked("baseline") is slot
+        assert await frozen.checked(BASELINE_ROLE) is slot
 
     asyncio.run(check())
 
@@ -180,4 +180,4 @@ def test_worktrees_that_cannot_be_made_are_no_breach(frozen, tmp_path, monkeypat
     failing_git(tmp_path, monkeypatch, "echo 'fatal: No space left on device' >&2; exit 128")
     for _ in range(MAX_WORKTREES + 1):
         with pytest.raises(GitFailure, match="No space left"):
-            asyncio.run(frozen.current("baseline"))
+            asyncio.run(frozen.current(BASELINE_ROLE))

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from pytest_cbm_savings.worktrees.frozen import FrozenWorktrees
+from pytest_cbm_savings.worktrees.frozen import GRAPH_ROLE, FrozenWorktrees
 from pytest_cbm_savings.worktrees.origin import open_origin
 from pytest_cbm_savings.worktrees.private import PrivateRepository
 from pytest_cbm_savings.worktrees.withholding import withheld_files
@@ -122,6 +122,6 @@ def test_other_worktrees_may_withhold_more_or_less(tmp_path):
     commit(tmp_path / "shop", {"AGENTS.md": "Rules.", ".codebase-memory/graph": "An index."})
     repository = PrivateRepository.create(open_origin(tmp_path / "shop", "HEAD"), tmp_path / "private.git")
     frozen = FrozenWorktrees(tmp_path, repository, "shop", [".codebase-memory/graph"])
-    other = asyncio.run(frozen.apart("other", ["AGENTS.md"], ".codebase-memory/").checked("graph")).path
+    other = asyncio.run(frozen.apart("other", ["AGENTS.md"], ".codebase-memory/").checked(GRAPH_ROLE)).path
     assert (other / ".codebase-memory/graph").read_text() == "An index."
-    assert git(asyncio.run(frozen.checked("graph")).path, "show", "HEAD:AGENTS.md") == "Rules."
+    assert git(asyncio.run(frozen.checked(GRAPH_ROLE)).path, "show", "HEAD:AGENTS.md") == "Rules."

@@ -35,7 +35,7 @@ def test_clones_work(project, name, options, project_name):
     assert run.summary["quality"]["graph"]["mean"] == 1
     repository = run.manifest["repository"]
     assert (repository["shallow"], repository["partial"]) == (name == "shallow", name == "partial")
-    assert run.manifest["cbm"]["project"] == project_name
+    assert run.manifest["conditions"][0]["server"]["project"] == project_name
 
 
 def test_a_linked_worktree_is_measured_at_its_own_head(project):

@@ -10,21 +10,21 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import ClientFailure, DeadServer, InfrastructureError, InputError
-from ...records import AgentInfo, ConditionInfo, ToolSpec
-from ...redaction import public_url
-from ...spec.settings import Settings
-from ...worktrees.frozen import FrozenWorktrees
 from ...conditions.instructions import for_files, listed
+from ...errors import ClientFailure, DeadServer, InfrastructureError, InputError
+from ...records import AgentInfo, Condition, ToolSpec
+from ...redaction import public_url
+from ...settings import Settings
+from ...worktrees.frozen import FrozenWorktrees
 from ..prices import LIBRARY, Prices
-from ..session import REFUSED, Session
+from ..session import REFUSED, AgentSession
 from .audit import Audit
 from .bridge import Bridge
 from .costs import priced_parts
 from .dialogue import Dialogue
 from .launchers.client import Client
 from .logs.log import excerpt
-from .programs import server_programs
+from .server_programs import server_programs
 from .withheld import Withheld
 
 
@@ -57,22 +57,22 @@ class ClientAgent:
         named = listed(files) if files else "shell commands such as rg and sed"
         own = f"{client.reader.title}'s own tool"
         tools = tuple(ToolSpec(name, own, {}) for name in files or client.tools.shell)
-        self.baseline = ConditionInfo(for_files(named), tools)
+        self.baseline = Condition.baseline(for_files(named), tools)
 
-    async def run(self, session: Session) -> str:
+    async def run(self, session: AgentSession) -> str:
         renewal = self._client.login.renewal
         async with renewal.one_at_a_time(session) if renewal else nullcontext():
             return await self._run_in_own_directory(session)
 
-    async def _run_in_own_directory(self, session: Session) -> str:
+    async def _run_in_own_directory(self, session: AgentSession) -> str:
         with _directory(self._scratch) as place, self._client.login.linked_into(place):
-            async with Bridge(session, place) if session.condition == "graph" else nullcontext() as bridge:
+            async with Bridge(session, place) if session.has_graph else nullcontext() as bridge:
                 return await self._converse(
                     Dialogue(self._client, session, place, bridge, self._prices), session, place, bridge
                 )
 
     async def _converse(
-        self, dialogue: Dialogue, session: Session, place: Path, bridge: Bridge | None
+        self, dialogue: Dialogue, session: AgentSession, place: Path, bridge: Bridge | None
     ) -> str:
         sound = True
         try:
@@ -94,7 +94,7 @@ class ClientAgent:
                 if sound:
                     session.fail(error)
 
-    async def _ask(self, dialogue: Dialogue, session: Session) -> str:
+    async def _ask(self, dialogue: Dialogue, session: AgentSession) -> str:
         try:
             if session.orientation:
                 await dialogue.ask(session.orientation, last=False)
@@ -104,7 +104,7 @@ class ClientAgent:
                 await dialogue.rule_out_a_stall()
             raise
 
-    def _record(self, dialogue: Dialogue, session: Session, place: Path) -> None:
+    def _record(self, dialogue: Dialogue, session: AgentSession, place: Path) -> None:
         log, tools = dialogue.log, self._client.tools
         log.finish()
         self._client.complete(log, place)
@@ -129,9 +129,11 @@ class ClientAgent:
             # A wait for another session to refresh the login is not this session's time.
             began = dialogue.asked_at if window == "answering" else dialogue.started_at
             usage = replace(usage, wall_time_ms=round(1000 * (time.perf_counter() - began)))
-            session.record_usage(window, **vars(usage))
+            session.record_usage(window, usage)
 
-    async def _audit(self, dialogue: Dialogue, session: Session, place: Path, bridge: Bridge | None) -> None:
+    async def _audit(
+        self, dialogue: Dialogue, session: AgentSession, place: Path, bridge: Bridge | None
+    ) -> None:
         log, tools = dialogue.log, self._client.tools
         calls = [call for turn in log.turns for call in turn.calls]
         audit = Audit(tools, session, place, self._withheld, self._server_programs)

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ...errors import ClientFailure, IsolationBreach
-from ..session import Session
+from ..session import AgentSession
 from .launchers.client import Toolset
 from .logs.log import excerpt
 from .logs.turns import Call
@@ -26,7 +26,7 @@ class Audit:
     def __init__(
         self,
         tools: Toolset,
-        session: Session,
+        session: AgentSession,
         place: Path,
         withheld: Withheld,
         servers: Mapping[str, str] = CBM_PROGRAMS,
@@ -36,12 +36,13 @@ class Audit:
         self.graph_tools = {tools.graph_prefix + name for name in session.graph_tools}
         self._has_files = session.has_file_tools
         self._tools = tools
-        self._condition = session.condition
+        self._condition = session.condition.name
+        self._has_graph = session.has_graph
         self._worktree = session.worktree
         # Beside the baseline's worktree there are only marker files, but beside the graph's is its index.
         # A client saves a long result in its own directory, and tells the model to read it there.
         root = session.worktree.resolve()
-        self._allowed = (root.parent if session.condition == "baseline" else root, place.resolve())
+        self._allowed = (root if session.has_graph else root.parent, place.resolve())
         self._home = place / "tmp"
         self._withheld = withheld
         self._git_arguments: list[str] = []
@@ -55,7 +56,7 @@ class Audit:
                 raise IsolationBreach(f"contaminated: the {self._condition} session {offence}")
 
     def _offence(self, call: Call) -> str | None:
-        tools, graph = self._tools, self._condition == "graph"
+        tools, graph = self._tools, self._has_graph
         if call.name in self.graph_tools:
             return f"called CBM's {call.name}" if not graph and call.status in ("ran", "failed") else None
         # A tool that failed gave the model an error and nothing else.

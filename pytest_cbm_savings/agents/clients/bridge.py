@@ -14,13 +14,13 @@ from typing import Self
 from ...concurrency import cancel
 from ...errors import InfrastructureError
 from ...mcp_replies import Message, reply_to, text_result, tool_call
-from ..session import Session
+from ..session import AgentSession
 from .launchers.client import SERVER
 from .logs.log import MAX_LINE_BYTES
 
 
 class Bridge:
-    def __init__(self, session: Session, place: Path) -> None:
+    def __init__(self, session: AgentSession, place: Path) -> None:
         self.listings = 0
         self.calls = 0
         self.failure: InfrastructureError | None = None

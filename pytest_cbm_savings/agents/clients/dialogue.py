@@ -7,7 +7,7 @@ from pathlib import Path
 from ...errors import ApiFailure, BudgetSpent, ClientFailure, ContextOverflow, DeadServer
 from ...redaction import Redactor
 from ..prices import Prices
-from ..session import Session
+from ..session import AgentSession
 from .bridge import Bridge
 from .launchers.client import Client
 from .logs.failures import BadLogin, UsageLimit, api_error
@@ -20,7 +20,7 @@ _TO_EXIT = 10
 
 class Dialogue:
     def __init__(
-        self, client: Client, session: Session, place: Path, bridge: Bridge | None, prices: Prices
+        self, client: Client, session: AgentSession, place: Path, bridge: Bridge | None, prices: Prices
     ) -> None:
         self._prices = prices
         self.log = client.reader(client.version)

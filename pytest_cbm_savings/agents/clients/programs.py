@@ -2,10 +2,7 @@
 
 import os
 import re
-import shlex
-from collections.abc import Iterable, Sequence
-
-from ...spec.settings import Settings
+from collections.abc import Sequence
 
 CBM_PROGRAMS = {"codebase-memory-mcp": "CBM", "pytest-cbm-savings.builtin": "CBM"}
 _INTERPRETER = re.compile(r"(?:python|node|perl|ruby|php|deno|bun|tsx|java|bash|sh|zsh)[\d.]*")
@@ -17,7 +14,7 @@ _TAKE_A_VALUE = {
     *("-e", "-p", "-v", "-w"),
 }
 # A server's commands may use these, and so may a baseline.
-_EVERYDAY = {
+EVERYDAY = {
     *("awk", "cat", "cd", "cp", "echo", "export", "find", "git", "grep", "ls", "make", "mkdir", "mv"),
     *("printf", "rg", "rm", "sed", "set", "sleep", "sort", "test", "touch", "true"),
 }
@@ -50,21 +47,3 @@ def plain_name(word: str) -> str:
     """Without its directory, scope, version or extras, and with the spelling of a command."""
     name = re.split(r"[@=<>\[:]", os.path.basename(word))[0]
     return name.removesuffix(".git").replace("_", "-")
-
-
-def server_programs(settings: Settings) -> dict[str, str]:
-    """The server that each name belongs to."""
-    programs = dict(CBM_PROGRAMS)
-    if settings.binary:
-        programs[plain_name(settings.binary)] = "CBM"
-    if server := settings.server:
-        names = _names_in(filter(None, [server.command, server.index]))
-        programs = dict.fromkeys(names, f"the server {server.name}") | programs
-    return programs
-
-
-def _names_in(commands: Iterable[Sequence[str]]) -> set[str]:
-    from .shell import Script
-
-    scripts = [Script(shlex.join(command), os.sep, os.sep, os.sep) for command in commands]
-    return {plain_name(word) for script in scripts for word in script.launched} - _EVERYDAY - {"", "."}

@@ -12,7 +12,7 @@ from ...errors import BudgetSpent, InputError
 from ...records import AgentInfo, ToolResult, Usage
 from ...redaction import encodable
 from ..protocol import Reply, ToolCall
-from ..session import CUT_NOTICE, Session
+from ..session import CUT_NOTICE, AgentSession
 from .on_files import FileStrategy
 from .on_graph import GraphStrategy
 from .strategy import Steps
@@ -42,7 +42,7 @@ class ProbeModel:
         options = {"add_special_tokens": False, "encode_special_tokens": True}
         return len(self._tokenizer.encode(encodable(text), padding=None, truncation=None, **options))
 
-    def converse(self, session: Session) -> "_Conversation":
+    def converse(self, session: AgentSession) -> "_Conversation":
         return _Conversation(self, session)
 
     async def check(self) -> str:
@@ -57,7 +57,7 @@ def _compact(value: object) -> str:
 
 
 class _Conversation:
-    def __init__(self, model: ProbeModel, session: Session) -> None:
+    def __init__(self, model: ProbeModel, session: AgentSession) -> None:
         assert session.target
         strategy = GraphStrategy(session.project, session.worktree) if session.project else FileStrategy()
         self._tasks: list[Steps[str | None]] = [strategy.orient()] if session.orientation else []

@@ -14,7 +14,7 @@ Steps = Generator[list[Call], list[ToolResult], T]
 
 @dataclass(frozen=True)
 class Sought:
-    """`Session.send` has the owner `Session` and the name `send`."""
+    """`AgentSession.send` has the owner `AgentSession` and the name `send`."""
 
     owner: str
     name: str

@@ -8,13 +8,13 @@ import anthropic
 
 from ...errors import InputError
 from ...records import AgentInfo, ToolResult
-from ...spec.settings import Settings
-from .api import Server, read_reply
+from ...settings import Settings
 from ..failures import broken_off, context_full, cut_off, refusal
-from .markup import answer_in
 from ..protocol import Reply, ToolCall
-from ..session import Session
+from ..session import AgentSession
 from ..usage import anthropic_usage, compactions_in
+from .api import Server, read_reply
+from .markup import answer_in
 
 DEFAULT_MAX_OUTPUT_TOKENS = 16_000
 _CACHE = {"cache_control": {"type": "ephemeral"}}
@@ -41,7 +41,7 @@ class AnthropicModel:
             credential="the key in ANTHROPIC_API_KEY" if key else "the token in ANTHROPIC_AUTH_TOKEN",
         )
 
-    def converse(self, session: Session) -> "_Conversation":
+    def converse(self, session: AgentSession) -> "_Conversation":
         return _Conversation(self, session)
 
     async def check(self) -> str:
@@ -52,7 +52,7 @@ class AnthropicModel:
 
 
 class _Conversation:
-    def __init__(self, model: AnthropicModel, session: Session) -> None:
+    def __init__(self, model: AnthropicModel, session: AgentSession) -> None:
         self._server = model.server
         self._messages: list[dict[str, Any]] = []
         self._fixed = {

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...records import ToolResult
-from ...spec.settings import Settings
-from .api import failure_in_body, read_reply
+from ...settings import Settings
 from ..failures import broken_off, context_full, cut_off, refusal
+from ..protocol import Reply, ToolCall
+from ..session import AgentSession
+from ..usage import openai_usage
+from .api import failure_in_body, read_reply
 from .markup import answer_in
 from .openai_model import OpenAIModel, decoded_arguments
-from ..protocol import Reply, ToolCall
-from ..session import Session
-from ..usage import openai_usage
 
 
 class ChatModel(OpenAIModel):
@@ -21,14 +21,14 @@ class ChatModel(OpenAIModel):
             options["max_completion_tokens"] = settings.budget.max_output_tokens
         super().__init__("openai", options, settings)
 
-    def converse(self, session: Session) -> "_Conversation":
+    def converse(self, session: AgentSession) -> "_Conversation":
         return _Conversation(self, session)
 
 
 class _Conversation:
     """Messages are only appended, so the provider's automatic cache of a request's prefix applies."""
 
-    def __init__(self, model: ChatModel, session: Session) -> None:
+    def __init__(self, model: ChatModel, session: AgentSession) -> None:
         self._server = model.server
         self._messages: list[dict[str, Any]] = [{"role": "system", "content": session.system_prompt}]
         tools = [{"type": "function", "function": vars(tool)} for tool in session.tools]

@@ -10,7 +10,7 @@ import openai
 
 from ...errors import InputError
 from ...records import AgentInfo
-from ...spec.settings import Settings
+from ...settings import Settings
 from .api import Server
 
 

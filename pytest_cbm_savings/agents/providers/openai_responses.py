@@ -5,14 +5,14 @@ from typing import Any
 
 from ...errors import ApiFailure, InputError
 from ...records import ToolResult
-from ...spec.settings import Settings
-from .api import read_reply
+from ...settings import Settings
 from ..failures import broken_off, context_full, cut_off, refusal
+from ..protocol import Reply, ToolCall
+from ..session import AgentSession
+from ..usage import openai_usage
+from .api import read_reply
 from .markup import answer_in
 from .openai_model import OpenAIModel, decoded_arguments
-from ..protocol import Reply, ToolCall
-from ..session import Session
-from ..usage import openai_usage
 
 _ENCRYPTED_REASONING = "reasoning.encrypted_content"
 # Fields of chat completions, with their place in this API.
@@ -35,7 +35,7 @@ class ResponsesModel(OpenAIModel):
             options["max_output_tokens"] = settings.budget.max_output_tokens
         super().__init__("openai-responses", options, settings)
 
-    def converse(self, session: Session) -> "_Conversation":
+    def converse(self, session: AgentSession) -> "_Conversation":
         return _Conversation(self, session)
 
 
@@ -57,7 +57,7 @@ def _translated(given: Mapping[str, Any]) -> dict[str, Any]:
 class _Conversation:
     """The provider stores nothing. Each request carries every earlier item, with the reasoning encrypted."""
 
-    def __init__(self, model: ResponsesModel, session: Session) -> None:
+    def __init__(self, model: ResponsesModel, session: AgentSession) -> None:
         self._server = model.server
         self._items: list[dict[str, Any]] = []
         self._request = {

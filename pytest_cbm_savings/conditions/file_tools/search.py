@@ -8,14 +8,14 @@ import regex
 
 from ...source import split_lines
 from .patterns import compiled, sees_past_a_line
-from .view import Refusal, View
+from .view import FileView, Refusal
 
 TIME_LIMIT = 30
 MAX_LINE = 500
 
 
 def grep(
-    view: View,
+    view: FileView,
     pattern: str,
     path: str = ".",
     glob: str = "",
@@ -61,7 +61,7 @@ class _Search:
         self._multiline = multiline
         self._deadline = time.monotonic() + TIME_LIMIT
 
-    def over(self, view: View, paths: list[str]) -> Iterator[tuple[str, list[str], list[int]]]:
+    def over(self, view: FileView, paths: list[str]) -> Iterator[tuple[str, list[str], list[int]]]:
         """Each file that matches, with its lines and the numbers of those that match."""
         for path in paths:
             text = None if path in view.links else view.text(path)

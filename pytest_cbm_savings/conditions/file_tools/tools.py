@@ -10,7 +10,7 @@ import msgspec
 from ...records import ToolResult, ToolSpec
 from ...source import split_lines
 from .search import grep, shortened
-from .view import MAX_FILE_BYTES, Refusal, View
+from .view import MAX_FILE_BYTES, FileView, Refusal
 
 MAX_LINE = 2000
 _TYPES = {"string": str, "integer": int, "boolean": bool}
@@ -59,7 +59,7 @@ SPECS = (
 
 
 def list_files(
-    view: View, path: str = ".", glob: str = "", depth: int = 1, limit: int = 200, offset: int = 0
+    view: FileView, path: str = ".", glob: str = "", depth: int = 1, limit: int = 200, offset: int = 0
 ) -> str:
     entries = view.files_in(path, glob)
     if not glob:
@@ -75,7 +75,7 @@ def list_files(
     return "\n".join(shown) or "No files match."
 
 
-def read_file(view: View, path: str, offset: int = 1, limit: int = 2000) -> str:
+def read_file(view: FileView, path: str, offset: int = 1, limit: int = 2000) -> str:
     located = view.locate(path)
     if not view.is_file(located):
         view.files_in(path)
@@ -94,7 +94,7 @@ _FUNCTIONS: dict[str, Callable[..., str]] = {"list_files": list_files, "grep": g
 _SCHEMAS = {spec.name: spec.parameters for spec in SPECS}
 
 
-async def run_file_tool(view: View, name: str, arguments: dict[str, Any]) -> ToolResult:
+async def run_file_tool(view: FileView, name: str, arguments: dict[str, Any]) -> ToolResult:
     try:
         return ToolResult(await asyncio.to_thread(_FUNCTIONS[name], view, **_checked(name, arguments)))
     except Refusal as refusal:

@@ -18,7 +18,7 @@ class Refusal(Exception):
     """A mistake in a call. The agent is told, and may try again."""
 
 
-class View:
+class FileView:
     def __init__(self, root: Path, files: Iterable[str]) -> None:
         self._root = str(root)
         self._files = sorted(files)

@@ -12,8 +12,8 @@ from mcp import ClientSession, MCPError, StdioServerParameters, stdio_client, ty
 
 from ...errors import DeadServer
 from ...records import ToolResult, ToolSpec
-from .cbm.binary import child_environment
 from .content import text_of
+from .environment import child_environment
 
 T = TypeVar("T")
 

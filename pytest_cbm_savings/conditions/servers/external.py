@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,14 +12,16 @@ from typing import Any
 
 from ...errors import InputError, PreflightFailure
 from ...posix import kill_group
+from ...records import ServerInfo, ToolSpec
 from ...redaction import Redactor
-from ...spec.servers import Server
+from ...spec.servers import ServerTable
 from ...worktrees.environment import NO_USER_CONFIG
-from .cbm.binary import child_environment, search_path
-from .connection import Connection, McpServer
+from ...worktrees.frozen import Slot
 from .cbm.executable import sha256_of
+from .connection import Connection, McpServer
+from .environment import child_environment, search_path
 from .pool import Pool
-from .cbm.preflight import QUERY_TIMEOUT, Findings
+from .protocol import QUERY_TIMEOUT, Findings, PreflightRun
 
 _KEPT_BYTES = 100_000
 
@@ -28,7 +30,7 @@ def rooted(text: str, root: Path) -> str:
     return text.replace("{root}", str(root))
 
 
-def refuse_if_missing(server: Server) -> None:
+def _refuse_if_missing(server: ServerTable) -> None:
     for command in filter(None, [server.command, server.index]):
         _program(server, command)
     if server.check and server.check["finds"] in str([*server.check.get("arguments", {}).values()]):
@@ -40,7 +42,7 @@ def refuse_if_missing(server: Server) -> None:
         raise InputError(f"{server.place}: the server {server.name} needs {unset[0]}, which is not set.")
 
 
-def program_sha256(server: Server) -> str | None:
+def _program_sha256(server: ServerTable) -> str | None:
     """`None` for a script: it names its interpreter by a path of this machine, and its code is elsewhere."""
     program = _program(server, server.command)
     with suppress(PermissionError), open(program, "rb") as file:
@@ -48,16 +50,16 @@ def program_sha256(server: Server) -> str | None:
     return None
 
 
-def _program(server: Server, command: Sequence[str]) -> str:
+def _program(server: ServerTable, command: Sequence[str]) -> str:
     if found := shutil.which(command[0], path=search_path()):
         return os.path.abspath(found)
     raise InputError(f"{server.place}: {command[0]} was not found, or is not executable. Install it.")
 
 
-class RivalServer(Pool):
+class ExternalPool(Pool):
     """It runs in the worktree, with a home of its own, so that the user's own index is not touched."""
 
-    def __init__(self, server: Server, home: Path, root: Path) -> None:
+    def __init__(self, server: ServerTable, home: Path, root: Path) -> None:
         self.server = server
         self.root = root
         private = home / ".home"
@@ -83,25 +85,25 @@ class RivalServer(Pool):
         return [_program(self.server, command), *(rooted(word, self.root) for word in command[1:])]
 
 
-class RivalPreflight(Findings):
-    def __init__(self, rival: RivalServer) -> None:
+class ExternalPreflight(Findings):
+    def __init__(self, pool: ExternalPool) -> None:
         super().__init__()
-        self.project = rival.root.name
-        self._rival = rival
+        self.project = pool.root.name
+        self._pool = pool
 
     async def index(self, timeout: float) -> None:
-        rival = self._rival
-        if not rival.server.index:
+        pool = self._pool
+        if not pool.server.index:
             return
-        call: dict[str, Any] = {"command": rival.server.index, "output": None}
+        call: dict[str, Any] = {"command": pool.server.index, "output": None}
         self.calls.append(call)
         started = time.perf_counter()
         # Not a pipe, which a daemon that the command starts would keep open.
-        with TemporaryFile(dir=rival.root.parent) as output:
+        with TemporaryFile(dir=pool.root.parent) as output:
             process = await asyncio.create_subprocess_exec(
-                *rival.resolved(rival.server.index),
-                cwd=rival.root,
-                env=child_environment(rival.environment),
+                *pool.resolved(pool.server.index),
+                cwd=pool.root,
+                env=child_environment(pool.environment),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -129,11 +131,48 @@ class RivalPreflight(Findings):
         self.index_seconds = call["seconds"]
 
     async def check(self, connection: Connection) -> None:
-        if not (check := self._rival.server.check):
+        if not (check := self._pool.server.check):
             return
-        root = self._rival.root
+        root = self._pool.root
         given = {
             k: rooted(v, root) if isinstance(v, str) else v for k, v in check.get("arguments", {}).items()
         }
         if check["finds"] not in (reply := await self.call(connection, check["tool"], given, QUERY_TIMEOUT)):
             raise PreflightFailure(f"{check['tool']} does not find {check['finds']}: {reply[:300]}")
+
+
+class ExternalServer:
+    on_litter = ". If the server keeps its index there, list that path under `writes`"
+
+    def __init__(self, table: ServerTable, index_timeout: float) -> None:
+        _refuse_if_missing(table)
+        self.pools: dict[int, ExternalPool] = {}
+        self._table = table
+        self._index_timeout = index_timeout
+
+    def begin(self, slot: Slot) -> PreflightRun:
+        if not (pool := self.pools.get(slot.number)):
+            pool = self.pools[slot.number] = ExternalPool(self._table, slot.home, slot.path)
+        preflight = ExternalPreflight(pool)
+
+        async def run(cold: bool) -> None:
+            if cold:
+                await preflight.index(self._index_timeout)
+            if cold or self._table.check:
+                async with pool.connection() as connection:
+                    await preflight.check(connection)
+
+        return PreflightRun(pool, preflight, run)
+
+    def info(self, project: str, version: str) -> ServerInfo:
+        return ServerInfo(
+            kind="external",
+            name=self._table.name,
+            version=version,
+            executable_sha256=_program_sha256(self._table),
+            set_up=self._table.set_up,
+            project=project,
+        )
+
+    async def offered(self, slot: Slot, wanted: Collection[str]) -> list[ToolSpec]:
+        return await self.pools[slot.number].tools()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...errors import DeadServer
+from ...records import ToolSpec
 from .connection import Connection, McpServer
 
 
@@ -46,9 +47,22 @@ class Pool:
             await self._discard(connection)
         return None
 
+    async def tools(self, *, as_agents_see_them: bool = False) -> list[ToolSpec]:
+        if not as_agents_see_them:
+            async with self.connection() as connection:
+                return await connection.tools()
+        connection = await self._open(self._for_agents)
+        try:
+            return await connection.tools()
+        finally:
+            await self._discard(connection)
+
     async def open(self) -> Connection:
         """A new connection, which lasts until `close`."""
-        connection = Connection(self._own, self._log, self._title)
+        return await self._open(self._own)
+
+    async def _open(self, server: McpServer) -> Connection:
+        connection = Connection(server, self._log, self._title)
         self._all.add(connection)
         try:
             await connection.open()

@@ -2,26 +2,27 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from ...errors import Halted, InfrastructureError, InputError
-from ...run.active import Bench
-from ...run.writer import Clerk
-from ...run.collected import Plan
-from ...run.scheduler import Scheduler
-from ...run.scratch import scratch_parent, shared_scratch
 from ...records import Manifest
 from ...redaction import Redactor
-from ...spec.settings import Settings
+from ...run.active import ActiveRun
+from ...run.collected import Collected
+from ...run.environment import RunEnvironment, open_environment
+from ...run.scheduler import Scheduler
+from ...run.scratch import scratch_parent
+from ...run.stopping import StopPolicy
+from ...run.writer import RunWriter
+from ...settings import Settings
 from ..configuration import usage_errors
 from ..controller import Controller, client_hook
-from .link import Link, serve
-from ..loading import long_lived
 from ..planner import Planner, implementations
+from .link import Link, serve
 
 # Each holds a connection, and one CBM daemon takes 64.
 MAX_WORKERS = 60
@@ -41,43 +42,46 @@ class Worker:
         scratch, link = Path(given["cbm_scratch"]), Link(given["cbm_channel"])
         if not given["cbm_local"]:
             scratch = scratch_parent([Path(settings.repo).resolve()]) / scratch.name
-        self._scratch = cleanup.enter_context(shared_scratch(scratch))
-        self.scheduler = Scheduler(1)
+        self._environment = cleanup.enter_context(
+            open_environment(replace(settings, jobs=self.jobs), scratch)
+        )
+        self.scheduler = Scheduler(self._environment)
         cleanup.callback(self.scheduler.close)
         self._config = config
-        self._settings = settings
         self._planner = planner
         self._link = link
         self._dispatcher: Dispatcher = link.to(Dispatcher)
-        self._clerk: Clerk = link.to(Clerk)
-        self._bench: Bench | str | None = None
+        self._active: ActiveRun | str | None = None
 
     # Before xdist's own implementation tells the controller that collection is over.
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self) -> None:
-        self._dispatcher.offer(self._planner.plan)
+        self._dispatcher.offer(self._planner.collected)
 
     @property
-    def bench(self) -> Bench:
-        if self._bench is None:
-            self._bench = self._join()
-        if isinstance(self._bench, str):
-            pytest.fail(self._bench, pytrace=False)
-        return self._bench
+    def active(self) -> ActiveRun:
+        if self._active is None:
+            self._active = self._join()
+        if isinstance(self._active, str):
+            pytest.fail(self._active, pytrace=False)
+        return self._active
 
-    def _join(self) -> Bench | str:
-        manifest, client = self._dispatcher.manifest(), client_hook(self._config)
-        join = partial(
-            Bench.join, self._settings, self._planner.plan, manifest, self._scratch, self._clerk, client
+    def _join(self) -> ActiveRun | str:
+        joining = ActiveRun.join(
+            self._environment,
+            self._planner.collected,
+            self._dispatcher.manifest(),
+            self._link.to(RunWriter),
+            self._link.to(StopPolicy),
+            client_hook(self._config),
         )
         try:
-            with long_lived():
-                bench = self.scheduler.open(join)
+            return self.scheduler.open(joining)
         except (InputError, InfrastructureError) as error:
-            self._clerk.halt("an xdist worker could not take part")
+            self._link.to(StopPolicy).halt("an xdist worker could not take part")
             return Redactor().text(str(error))
-        self._link.redactor = bench.redactor
-        return bench
+        finally:
+            self._link.redactor = self._environment.redactor
 
     def show_progress(self) -> None:
         with suppress(Halted):
@@ -90,24 +94,31 @@ class Worker:
 
 
 class Dispatcher:
-    def __init__(self, config: pytest.Config, controller: Controller, scratch: Path, sha: str) -> None:
+    def __init__(self, config: pytest.Config, controller: Controller, environment: RunEnvironment) -> None:
         if config.getoption("dist") == "each":
             raise InputError("--dist=each would run every pair several times. Use --cbm-replicates for that.")
         self._config = config
         self._controller = controller
-        self._told = {"cbm_scratch": str(scratch), "cbm_sha": sha}
+        self._told = {"cbm_scratch": str(environment.scratch), "cbm_sha": environment.origin.info.sha}
         self._nodes: list[Any] = []
-        self._plan: Plan | None = None
+        self._collected: Collected | None = None
         self._prepared = False
 
-    def offer(self, plan: Plan) -> None:
-        self._plan = self._plan or plan
+    def offer(self, collected: Collected) -> None:
+        self._collected = self._collected or collected
 
     def show_progress(self) -> None:
         self._controller.show_progress()
 
     def manifest(self) -> Manifest:
-        return self._controller.bench.manifest
+        return self._controller.active.manifest
+
+    def _served(self, kind: str) -> object:
+        if kind == Dispatcher.__name__:
+            return self
+        return (
+            self._controller.active.writer if kind == RunWriter.__name__ else self._controller.active.policy
+        )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
@@ -119,7 +130,7 @@ class Dispatcher:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.gateway.newchannel()
-        serve(channel, lambda kind: self if kind == Dispatcher.__name__ else self._controller.bench.clerk)
+        serve(channel, self._served)
         local = _is_local(node.gateway.spec)
         node.workerinput |= self._told | {"cbm_channel": channel, "cbm_local": local}
         self._nodes.append(node)
@@ -132,19 +143,19 @@ class Dispatcher:
         self._prepared = True
         try:
             with usage_errors():
-                if not self._plan:
+                if not self._collected:
                     raise InputError(f"The xdist worker {node.gateway.id} lacks this plugin or its settings.")
-                self._require_controller_hooks(self._plan)
-                self._controller.prepare(self._plan)
+                self._require_controller_hooks(self._collected)
+                self._controller.prepare(self._collected)
         except BaseException:
             for idle in self._nodes:
                 idle.shutdown()
             raise
 
-    def _require_controller_hooks(self, plan: Plan) -> None:
+    def _require_controller_hooks(self, collected: Collected) -> None:
         here = implementations(self._config)
         for hook in ("pytest_cbm_record_usage", "pytest_cbm_run_finished"):
-            for place in plan.hooks[hook]:
+            for place in collected.hooks[hook]:
                 if place.endswith(".py") and place not in here[hook]:
                     raise InputError(
                         f"{place}: {hook} runs on xdist's controller, which does not load this file. "

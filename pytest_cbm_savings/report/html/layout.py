@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...analysis.summary import Summary
-from ...records import Run
+from ...records import Plan, Run
 from ..parts import Flat, Listing, Part, Section, Table, flattened
 from . import savings_plots
 from .charts import Chart
@@ -28,9 +28,9 @@ class Panel(NamedTuple):
     parts: Sequence[Flat | Folded | Chart]
 
 
-def run_plots(run: Run, summary: Summary) -> Plots:
+def run_plots(run: Run[Plan], summary: Summary) -> Plots:
     plots: dict[str, list[Chart]] = {}
-    if counted := [pair for pair in run.pairs if pair.counted]:
+    if counted := [pair for pair in run.primary_pairs if pair.counted]:
         plots["Question by question"] = list(savings_plots.by_question(counted))
         plots["Quality"] = list(savings_plots.quality_against_tokens(counted))
         plots["By dimension" if summary.dimensions else "Intervals"] = list(savings_plots.intervals(summary))
@@ -47,7 +47,7 @@ def arranged(sections: Sequence[Section], plots: Plots, gated: bool) -> list[Pan
     for section in sections:
         own = [chart for start in plots if section.title.startswith(start) for chart in left.pop(start, ())]
         panels.append(panel(section, own))
-    starts = ["Scope", *["Gates"] * gated]
+    starts = ["Conditions", "Scope", "Gates"] if gated else ["Conditions", "Scope"]
     # A run's own scope comes after that of its latency.
     first = [p for start in starts for p in [p for p in panels if p.title.startswith(start)][-1:]]
     extra = [Panel(title, charts) for title, charts in left.items() if charts]

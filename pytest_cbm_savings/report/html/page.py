@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from ...analysis.performance import PerformanceSummary
 from ...analysis.summary import Summary
-from ...records import Performance, Run
+from ...records import Performance, Plan, Run
 from ...store.directory import RunDirectory
 from ..parts import View, figure
 from ..performance import performance_view
@@ -27,17 +27,17 @@ _HERE = Path(__file__).parent
 _LABEL = re.compile(r"[A-Z][A-Z' -]{3,}(?=[:.] )|(?:PASS|FAIL)ED(?= )")
 
 
-def run_page(run: Run, summary: Summary, homes: Mapping[str, RunDirectory]) -> str:
+def run_page(run: Run[Plan], summary: Summary, homes: Mapping[str, RunDirectory]) -> str:
     """`homes` has the directory of each pair's transcripts, by run id."""
     scope = summary.scope
     details = [] if scope.from_csv else list(_details(run, homes))
     notes = [
         "Figures are tokens in full_session. Open a pair for its answers, grading evidence and tool calls.",
-        *limits.only_first(len(details), len(run.pairs), "pairs"),
+        *limits.only_first(len(details), len(run.trials), "pairs"),
         f"Texts are shortened past {limits.LONGEST_TEXT:,} characters, and arguments and quotations past "
         f"{limits.LONGEST_LINE}. The run directory has everything.",
     ]
-    subject = _subject(scope.repository, scope.sha, None if scope.from_csv else scope.created)
+    subject = _subject(scope.repository, scope.sha, scope.created)
     return _page(view_of(summary), subject, run_plots(run, summary), bool(summary.gates), details, notes)
 
 
@@ -51,16 +51,16 @@ def _subject(repository: str | None, sha: str | None, created: str | None) -> st
     return ", ".join(filter(None, [sha and f"{repository} at {sha[:12]}", created and created[:10]]))
 
 
-def _details(run: Run, homes: Mapping[str, RunDirectory]) -> Iterator[tuple[str, Markup]]:
+def _details(run: Run[Plan], homes: Mapping[str, RunDirectory]) -> Iterator[tuple[str, Markup]]:
     """Each with its run id."""
-    questions = {question.id: question for question in run.manifest.questions}
+    questions = {question.id: question for question in run.plan.questions}
     template, room = _environment().get_template("pair.html"), limits.MOST_DETAIL_BYTES
-    for pair in run.pairs[: limits.MOST_ROWS]:
-        detail = detail_of(pair, questions.get(pair.question_id), homes[pair.run_id])
+    for trial in run.trials[: limits.MOST_ROWS]:
+        detail = detail_of(trial, run.plan.names, questions.get(trial.question_id), homes[trial.run_id])
         text = _ascii(template.render(pair=detail))
         if (room := room - len(text)) < 0:
             return
-        yield pair.run_id, Markup(text)
+        yield trial.run_id, Markup(text)
 
 
 def _page(

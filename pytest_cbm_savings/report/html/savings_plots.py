@@ -9,14 +9,14 @@ from ...analysis.intervals import MIN_QUESTIONS, Interval
 from ...analysis.quality import mean_of, scores_of
 from ...analysis.savings import Savings, counts_of
 from ...analysis.summary import Summary
-from ...records import Condition, Pair
+from ...records import Pair, Side
 from ..breakdown import parts_of
 from ..parts import MEASURE_NAMES, figure, percent, plural, score, signed, span
 from .axes import Axis, fitting, linear
 from .charts import SIDES, Chart, Dot, PlaneChart, Row, RowChart, Stroke, curve, dot
 from .limits import MOST_CURVES, MOST_ROWS, only_first
 
-_ORDER: tuple[Condition, Condition] = ("baseline", "graph")
+_ORDER: tuple[Side, Side] = ("baseline", "graph")
 # Each row's label, estimate and interval.
 _Estimates = Sequence[tuple[str, float | None, Interval | None]]
 

@@ -12,10 +12,11 @@ from pytest_cbm_savings.agents.clients.launchers import codex, opencode
 from pytest_cbm_savings.agents.clients.logs.turns import Call
 from pytest_cbm_savings.agents.clients.programs import CBM_PROGRAMS, server_programs
 from pytest_cbm_savings.agents.clients.withheld import Withheld
+from pytest_cbm_savings.conditions.instructions import OWN_FILE_TOOLS
 from pytest_cbm_savings.errors import ClientFailure, IsolationBreach
 from pytest_cbm_savings.records import GRAPH_TOOLS
 from pytest_cbm_savings.spec.servers import Server
-from pytest_cbm_savings.worktrees.frozen import FrozenWorktrees
+from pytest_cbm_savings.worktrees.frozen import BASELINE_ROLE, FrozenWorktrees
 from pytest_cbm_savings.worktrees.origin import open_origin
 from pytest_cbm_savings.worktrees.private import PrivateRepository
 
@@ -36,7 +37,7 @@ def audit(tmp_path_factory):
     commit(origin, {"later.txt": "x"})
     repository = PrivateRepository.create(open_origin(origin, "HEAD"), scratch / "repository.git")
     frozen = FrozenWorktrees(scratch, repository, "shop", ["q.cbm.yaml"])
-    worktree = asyncio.run(frozen.current("baseline")).path
+    worktree = asyncio.run(frozen.current(BASELINE_ROLE)).path
 
     def check(call, tools=codex.Launcher.tools, servers=CBM_PROGRAMS, **more):
         if isinstance(call, str):
@@ -46,7 +47,11 @@ def audit(tmp_path_factory):
             done = subprocess.run(["bash", "-c", command], stdout=-1, stderr=-2, env=environment, **options)
             call = Call("exec_command", {"cmd": command, **more}, "ran", done.stdout)
         session = SimpleNamespace(
-            condition="baseline", graph_tools=GRAPH_TOOLS, has_file_tools=True, worktree=worktree
+            condition=OWN_FILE_TOOLS,
+            has_graph=False,
+            graph_tools=GRAPH_TOOLS,
+            has_file_tools=True,
+            worktree=worktree,
         )
         return Audit(tools, session, place, Withheld(frozen), servers).check([call])
 

@@ -99,7 +99,7 @@ def test_both_windows_are_counted_and_priced(project, claude):
     assert window["uncached_cost"]["graph"] == pytest.approx((4000 * 3 + 40 * 15) / 1e6)
     assert "min-cost-reduction = 30 (cost as billed): measured 33.33" in run.text
     assert "answered by claude-sonnet-4-6. Client: Claude Code 9.8.7." in run.text
-    assert [tool["name"] for tool in run.manifest["conditions"]["baseline"]["tools"]] == [
+    assert [tool["name"] for tool in run.manifest["baseline"]["tools"]] == [
         "Glob",
         "Grep",
         "Read",

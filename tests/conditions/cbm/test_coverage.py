@@ -32,7 +32,7 @@ def test_the_manifest_names_the_source_that_is_on_no_page_of_the_graphs_files(pr
             at = arguments.get("offset", 0)
             return {"columns": ["f.file_path"], "rows": [[files[at]]], "has_more": at + 1 < len(files)}
         """)
-    cbm = project.run("--cbm-agent=probe", paging).manifest["cbm"]
+    cbm = project.run("--cbm-agent=probe", paging).manifest["conditions"][0]["server"]["coverage"]
     assert (cbm["skipped_files"], cbm["left_out"]) == (3, ["shop/bad.py", "web/"])
     assert cbm["executable_sha256"] is None
 
@@ -47,5 +47,5 @@ def test_what_a_real_cbm_leaves_out(project, real_cbm):
         | {".cbmignore": "ignored*\n", "coverage/notes.txt": "", "shop/__init__.py": ""}
     )
     project.configure("cbm-env = { CBM_MAX_FILE_BYTES = 10000 }")
-    cbm = project.run(real_cbm, "--cbm-agent=probe").manifest["cbm"]
+    cbm = project.run(real_cbm, "--cbm-agent=probe").manifest["conditions"][0]["server"]["coverage"]
     assert (cbm["skipped_files"], cbm["left_out"]) == (33, ["shop/deploy/", *ignored, "shop/large.py"])

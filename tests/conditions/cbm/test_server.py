@@ -63,7 +63,9 @@ def sha256(path):
     ],
 )
 def test_the_hash_is_of_the_executable_behind_a_launcher(tmp_path, monkeypatch, launcher, rest, runs):
-    monkeypatch.setattr("pytest_cbm_savings.conditions.servers.cbm.executable._user_cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(
+        "pytest_cbm_savings.conditions.servers.cbm.executable._user_cache", lambda: tmp_path / "cache"
+    )
     write(tmp_path, {runs: "a build"})
     (script,) = announcing(tmp_path, "codebase-memory-mcp 0.12.1", rest)
     (tmp_path / "link").symlink_to(Path(script).rename(tmp_path / launcher))
@@ -139,7 +141,7 @@ def test_cbm_gets_private_directories_and_none_of_the_users_settings_or_keys(pro
     assert ".gitconfig" not in seen["home"]
     assert (project.outside / ".cache/launcher").exists()
     assert (
-        run.manifest["cbm"]["environment"]
+        run.manifest["conditions"][0]["controls"]["cbm-env"]
         == {"CBM_WORKERS": seen["env"]["CBM_WORKERS"]}
         == {"CBM_WORKERS": "1"}
     )
@@ -183,7 +185,10 @@ def test_named_symbols_must_all_be_found_but_chosen_ones_may_be_skipped_by_cbm(p
             return found | {"groups": []} if "reserve" in arguments["name_pattern"] else found
         """)
     project.client()
-    assert {symbol["name"] for symbol in project.run(skipping).manifest["cbm"]["symbols"]} == {
+    assert {
+        symbol["name"]
+        for symbol in project.run(skipping).manifest["conditions"][0]["server"]["coverage"]["symbols"]
+    } == {
         "checkout",
         "add_tax",
     }

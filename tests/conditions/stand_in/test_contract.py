@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from pytest_cbm_savings.conditions.servers.cbm import payloads
 from pytest_cbm_savings.conditions.servers.stand_in.server import Server
 from pytest_cbm_savings.conditions.servers.stand_in.tools import Tools
-from pytest_cbm_savings.conditions.servers.cbm import payloads
 
 from support.project import shared
 from support.repository import commit, git

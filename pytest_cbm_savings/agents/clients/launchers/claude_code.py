@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ....errors import ClientFailure, DeadServer, InputError, IsolationBreach, some
-from ...session import Session
+from ...session import AgentSession
 from ..logs.claude_code import Reader
 from ..logs.log import Log
 from .client import SERVER, Client, Launch, Toolset, read_settings, write_json
@@ -128,7 +128,7 @@ class Launcher(Client):
             return "the subscription whose token is in CLAUDE_CODE_OAUTH_TOKEN"
         return None
 
-    def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
+    def launch(self, session: AgentSession, place: Path, server: Sequence[str] | None) -> Launch:
         arguments = [
             *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
             *(
@@ -164,11 +164,11 @@ class Launcher(Client):
         message = {"type": "user", "message": {"role": "user", "content": prompt}, "client_composed": True}
         return json.dumps(message) + "\n"
 
-    def graph_offered(self, log: Log, session: Session) -> bool:
+    def graph_offered(self, log: Log, session: AgentSession) -> bool:
         assert isinstance(log, Reader)
         if not log.start:
             return False
-        graph = session.condition == "graph"
+        graph = session.has_graph
         servers = {server.get("name"): server.get("status") for server in log.start.get("mcp_servers", [])}
         if graph and (status := servers.pop(SERVER, "missing")) != "connected":
             raise DeadServer(f"{log.client} says that the graph's server is {status}")

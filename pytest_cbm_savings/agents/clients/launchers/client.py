@@ -16,10 +16,10 @@ import json5
 
 from ....errors import InputError
 from ....redaction import secrets_in
-from ....spec.settings import Settings
+from ....settings import Settings
 from ....spec.text import read_text
 from ....worktrees.environment import NO_USER_CONFIG
-from ...session import Session
+from ...session import AgentSession
 from ..logs.log import Log
 from .login import Login
 
@@ -155,12 +155,12 @@ class Client(ABC):
         """Ask the client itself whether it can work."""
 
     @abstractmethod
-    def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
+    def launch(self, session: AgentSession, place: Path, server: Sequence[str] | None) -> Launch:
         """`server` is the command that reaches the graph. `place` has the system prompt in `system.md`."""
 
-    def allowed(self, session: Session) -> list[str]:
+    def allowed(self, session: AgentSession) -> list[str]:
         """The session's tools, with a pattern for the graph's."""
-        graph = [f"{self.tools.graph_prefix}*"] if session.condition == "graph" else []
+        graph = [f"{self.tools.graph_prefix}*"] if session.has_graph else []
         return [*graph, *self.tools.files] if session.has_file_tools else graph
 
     def resuming(self, session_id: str) -> Sequence[str]:
@@ -169,7 +169,7 @@ class Client(ABC):
     def message(self, prompt: str) -> str:
         return prompt
 
-    def graph_offered(self, log: Log, session: Session) -> bool:
+    def graph_offered(self, log: Log, session: AgentSession) -> bool:
         """Whether the client says that the model has the graph's tools. It raises if it says otherwise."""
         return False
 

@@ -17,7 +17,7 @@ import tomli_w
 from ....errors import InputError
 from ....mirrors import mirror
 from ....spec.text import read_text
-from ...session import Session
+from ...session import AgentSession
 from ..logs.codex import Reader
 from ..logs.codex_trace import SHELL
 from ..logs.log import Log
@@ -162,7 +162,7 @@ class Launcher(Client):
         if self.tools.broken and self.tools.broken.search(said):
             raise InputError(f"Codex's sandbox does not work on this machine: {said.strip()[-500:]}")
 
-    def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
+    def launch(self, session: AgentSession, place: Path, server: Sequence[str] | None) -> Launch:
         shell = self.kept_apart(place) | {"HOME": str(place / "tmp")}
         config = {
             **self._config,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ....errors import ApiFailure
-from ...session import Session
+from ...session import AgentSession
 from ..logs.gemini import Reader
 from ..logs.log import Log
 from .client import SERVER, Client, Launch, Toolset, read_settings, write_json
@@ -88,7 +88,7 @@ class Launcher(Client):
             "NO_BROWSER": "true",
         }
 
-    def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
+    def launch(self, session: AgentSession, place: Path, server: Sequence[str] | None) -> Launch:
         settings: dict[str, Any] = {
             **_ISOLATION,
             "security": {"auth": self._auth},

@@ -10,7 +10,7 @@ from typing import Any
 
 from ....errors import InputError
 from ....mirrors import mirror
-from ...session import Session
+from ...session import AgentSession
 from ..logs.log import Log
 from ..logs.opencode import Reader
 from .client import SERVER, Client, Launch, Toolset, parse_settings, read_settings
@@ -117,7 +117,7 @@ class Launcher(Client):
             "OPENCODE_DB": str(place / "opencode.db"),
         }
 
-    def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
+    def launch(self, session: AgentSession, place: Path, server: Sequence[str] | None) -> Launch:
         agent = {
             "mode": "primary",
             # Inline, the client would expand any {file:...} in the user's prompt.

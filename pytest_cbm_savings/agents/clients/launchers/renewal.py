@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .... import posix
-from ...session import Session
+from ...session import AgentSession
 
 # Clients refresh a token this many seconds before it expires.
 _EARLY = 300
@@ -33,7 +33,7 @@ class Renewal:
             return True
 
     @asynccontextmanager
-    async def one_at_a_time(self, session: Session) -> AsyncIterator[None]:
+    async def one_at_a_time(self, session: AgentSession) -> AsyncIterator[None]:
         """Sessions that could see the token expire take turns, until one of them has refreshed it."""
         longest = session.budget.session_timeout + session.budget.request_timeout
         # The lock is on the login file itself, so it holds across workers and runs, and leaves nothing.

@@ -6,16 +6,15 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..stand_in import STAND_IN_NAME
 from ....errors import InputError
-from ....redaction import is_secret
-from ....spec.settings import BUILTIN
+from ....settings import BUILTIN
+from ..environment import child_environment, search_path
+from ..stand_in import STAND_IN_NAME
 from .executable import behind_launcher, logged_sha256, sha256_of
 
 EXECUTABLE = "codebase-memory-mcp"
@@ -32,11 +31,6 @@ class Binary:
     sha256: str | None = None
 
 
-def search_path() -> str:
-    """The `cbm` extra installs beside this Python, which need not be on PATH."""
-    return os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
-
-
 def find_command(setting: str | None) -> tuple[str, ...]:
     if setting == BUILTIN:
         return (sys.executable, "-P", "-m", "pytest_cbm_savings.conditions.servers.stand_in")
@@ -48,12 +42,6 @@ def find_command(setting: str | None) -> tuple[str, ...]:
         f"{EXECUTABLE} was not found on PATH. Install it (this package's `cbm` extra does), name it with "
         "--cbm-binary=PATH, or try the plugin on its stand-in with --cbm-binary=builtin."
     )
-
-
-def child_environment(own: Mapping[str, str]) -> dict[str, str]:
-    """The user's environment without their keys and their CBM settings, plus ours."""
-    kept = {n: v for n, v in os.environ.items() if not is_secret(n) and not n.startswith("CBM_")}
-    return kept | dict(own)
 
 
 def run_command(

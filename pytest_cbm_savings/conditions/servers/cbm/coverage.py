@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from ....errors import PreflightFailure
 from ....source import suffix_of
 from ..connection import Connection
-from .preflight import Findings, Subject
+from .preflight import CbmFindings, Subject
 
 # The most that one query may give.
 _MAX_ROWS = 99_998
@@ -41,7 +41,7 @@ async def left_out(connection: Connection, subject: Subject, project: str, *, st
     async def rows(query: str, **more: str) -> list[dict[str, str]]:
         arguments = {"project": project, "format": "json", "query": query, "max_rows": _MAX_ROWS, **more}
         # These replies are as long as the repository's list of files, so they are not kept.
-        found = await Findings().all_rows(connection, "query_graph", arguments, "rows")
+        found = await CbmFindings().all_rows(connection, "query_graph", arguments, "rows")
         if len(found) >= _MAX_ROWS:
             raise PreflightFailure(f"the graph has over {_MAX_ROWS:,} files of one kind, too many to list")
         return found

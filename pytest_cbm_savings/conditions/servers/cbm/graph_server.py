@@ -1,78 +1,48 @@
-"""What serves the graph condition: CBM, or another MCP server."""
+"""CBM, or its stand-in, as the server of a condition."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Collection, Sequence
 
-from .binary import Binary, find_command, identify
+from ....records import GRAPH_TOOLS, Coverage, ServerInfo, Symbol, ToolSpec
+from ....settings import Settings, SetUp
+from ....worktrees.frozen import FrozenWorktrees, Slot
+from ..protocol import PreflightRun
+from .binary import find_command, identify
 from .coverage import LeftOut, left_out
-from ..pool import Pool
-from .preflight import Findings, Preflight, Subject
-from ..external import RivalPreflight, RivalServer, program_sha256, refuse_if_missing
+from .preflight import Preflight, Subject
 from .server import PrivateServer, tuning
 from .symbols import symbols_for
-from ....records import CbmInfo, Symbol
-from ....spec.servers import Server
-from ....spec.settings import Settings
-from ....worktrees.frozen import FrozenWorktrees, Slot
+
+_OWN_FILES = frozenset({".cbmignore", ".codebase-memory.json"})
 
 
-@dataclass(frozen=True)
-class Pass:
-    """One preflight. `run` is told whether the index is cold, and fills `findings` even if it fails."""
-
-    server: Pool
-    findings: Findings
-    run: Callable[[bool], Coroutine[Any, Any, None]]
-
-
-class Provider(Protocol):
-    """Each graph worktree has a server of its own, since a project that is reused keeps its old root."""
-
-    # Advice for a worktree that the index has changed.
-    on_litter: str
-
-    @property
-    def servers(self) -> dict[int, Any]: ...
-
-    def begin(self, slot: Slot) -> Pass: ...
-
-    def info(self, findings: Findings, version: str) -> CbmInfo:
-        """`version` is what the server said when it was connected."""
-
-
-def provider_for(settings: Settings, frozen: FrozenWorktrees, known: Sequence[Symbol] = ()) -> "Cbm | Rival":
-    """`known` symbols are those that an earlier preflight of this run confirmed."""
-    if settings.server:
-        return Rival(settings.server, settings.index_timeout)
-    return Cbm(settings, identify(find_command(settings.binary), frozen.scratch), frozen, known)
-
-
-class Cbm:
+class CbmServer:
     on_litter = ""
 
     def __init__(
-        self, settings: Settings, binary: Binary, frozen: FrozenWorktrees, known: Sequence[Symbol]
+        self, settings: Settings, set_up: SetUp, frozen: FrozenWorktrees, known: Sequence[Symbol] = ()
     ) -> None:
-        self.binary = binary
-        self.servers: dict[int, PrivateServer] = {}
-        self.symbols = tuple(known or symbols_for(settings, frozen.source, binary.stand_in))
+        """`known` symbols are those that an earlier preflight of this run confirmed."""
+        self.binary = identify(find_command(set_up.binary), frozen.scratch)
+        self.pools: dict[int, PrivateServer] = {}
+        self.symbols = tuple(known or symbols_for(settings, frozen.source, self.binary.stand_in))
         self._candidates = not (known or settings.symbols)
         self._left_out: LeftOut | None = None
         self._settings = settings
+        self._set_up = set_up
         self._frozen = frozen
 
-    def begin(self, slot: Slot) -> Pass:
-        if not (server := self.servers.get(slot.number)):
-            server = PrivateServer(self.binary, slot.home, slot.path, tuning(self._settings))
-            self.servers[slot.number] = server
-        preflight = Preflight(Subject.of(self._settings, self._frozen, slot), server.cache)
+    def begin(self, slot: Slot) -> PreflightRun:
+        if not (pool := self.pools.get(slot.number)):
+            pool = self.pools[slot.number] = PrivateServer(
+                self.binary, slot.home, slot.path, tuning(self._set_up)
+            )
+        preflight = Preflight(Subject.of(self._settings, self._set_up, self._frozen, slot), pool.cache)
 
         async def run(cold: bool) -> None:
             if cold:
-                await asyncio.to_thread(server.set_up)
-            async with server.connection() as connection:
+                await asyncio.to_thread(pool.set_up)
+            async with pool.connection() as connection:
                 await preflight.run(connection, self.symbols, candidates=self._candidates)
                 if self._left_out is None:
                     self._left_out = await left_out(
@@ -80,60 +50,20 @@ class Cbm:
                     )
             self.symbols, self._candidates = tuple(preflight.confirmed), False
 
-        return Pass(server, preflight, run)
+        return PreflightRun(pool, preflight, run)
 
-    def info(self, findings: Findings, version: str) -> CbmInfo:
+    def info(self, project: str, version: str) -> ServerInfo:
         missing = self._left_out or LeftOut()
-        return CbmInfo(
+        return ServerInfo(
+            kind="stand-in" if self.binary.stand_in else "cbm",
             version=self.binary.version,
-            stand_in=self.binary.stand_in,
-            mode=self._settings.mode,
-            project=findings.project,
-            environment=tuning(self._settings),
-            repository_config=tuple(
-                sorted({".cbmignore", ".codebase-memory.json"} & self._frozen.source.files)
-            ),
-            symbols=self.symbols,
-            skipped_files=missing.files,
             executable_sha256=self.binary.sha256,
-            left_out=missing.places,
+            repository_config=tuple(sorted(_OWN_FILES & self._frozen.source.files)),
+            project=project,
+            coverage=Coverage(self.symbols, missing.files, missing.places),
         )
 
-
-class Rival:
-    on_litter = ". If the server keeps its index there, list that path under `writes`"
-
-    def __init__(self, server: Server, index_timeout: float) -> None:
-        refuse_if_missing(server)
-        self.servers: dict[int, RivalServer] = {}
-        self._server = server
-        self._index_timeout = index_timeout
-
-    def begin(self, slot: Slot) -> Pass:
-        if not (server := self.servers.get(slot.number)):
-            server = self.servers[slot.number] = RivalServer(self._server, slot.home, slot.path)
-        preflight = RivalPreflight(server)
-
-        async def run(cold: bool) -> None:
-            if cold:
-                await preflight.index(self._index_timeout)
-            if cold or self._server.check:
-                async with server.connection() as connection:
-                    await preflight.check(connection)
-
-        return Pass(server, preflight, run)
-
-    def info(self, findings: Findings, version: str) -> CbmInfo:
-        return CbmInfo(
-            version=version,
-            stand_in=False,
-            mode="N/A",
-            project=findings.project,
-            environment={},
-            repository_config=(),
-            symbols=(),
-            skipped_files=0,
-            server=self._server.name,
-            server_set_up=self._server.set_up,
-            executable_sha256=program_sha256(self._server),
-        )
+    async def offered(self, slot: Slot, wanted: Collection[str]) -> list[ToolSpec]:
+        """CBM marks few tools as read-only, but its profile for agents lists no other. That takes a start."""
+        pool = self.pools[slot.number]
+        return await pool.tools(as_agents_see_them=not set(wanted) <= set(GRAPH_TOOLS))

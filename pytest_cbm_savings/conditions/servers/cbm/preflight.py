@@ -1,24 +1,23 @@
 """The proof that CBM's graph is of this worktree at this commit. Success of a call alone proves little."""
 
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from ....errors import PreflightFailure, some
-from ....records import Route, Symbol
+from ....records import Symbol
+from ....settings import Settings, SetUp
 from ....source import Source, says, split_lines
-from ....spec.settings import Settings
 from ....worktrees.frozen import FrozenWorktrees, Slot
-from . import payloads
 from ..connection import Connection
+from ..protocol import QUERY_TIMEOUT, Findings
+from . import payloads
 from .index_log import classify, retained_log
 from .logs import DaemonLog
 
 SYMBOLS_WANTED = 3
-QUERY_TIMEOUT = 300
 
 
 @dataclass(frozen=True)
@@ -33,30 +32,12 @@ class Subject:
     source: Source
 
     @classmethod
-    def of(cls, settings: Settings, frozen: FrozenWorktrees, slot: Slot) -> Self:
+    def of(cls, settings: Settings, set_up: SetUp, frozen: FrozenWorktrees, slot: Slot) -> Self:
         sha = frozen.repository.sha
-        return cls(slot.path, sha, slot.path.name, settings.mode, settings.index_timeout, frozen.source)
+        return cls(slot.path, sha, slot.path.name, set_up.mode, settings.index_timeout, frozen.source)
 
 
-class Findings:
-    """One pass. `calls` keeps every raw output, also when the pass fails."""
-
-    def __init__(self) -> None:
-        self.calls: list[dict[str, Any]] = []
-        self.project = ""
-        self.index_seconds: float | None = None
-        self.route = Route()
-
-    async def call(self, connection: Connection, tool: str, arguments: dict[str, Any], timeout: float) -> str:
-        call: dict[str, Any] = {"tool": tool, "arguments": arguments, "output": None}
-        self.calls.append(call)
-        started = time.perf_counter()
-        result = await connection.call(tool, arguments, timeout)
-        call |= {"output": result.text, "is_error": result.is_error, "seconds": time.perf_counter() - started}
-        if result.is_error:
-            raise PreflightFailure(f"{tool} failed: {result.text[:300]}")
-        return result.text
-
+class CbmFindings(Findings):
     async def all_rows(
         self, connection: Connection, tool: str, arguments: dict[str, Any], table: str
     ) -> list[payloads.Row]:
@@ -75,7 +56,7 @@ class Findings:
         return rows
 
 
-class Preflight(Findings):
+class Preflight(CbmFindings):
     def __init__(self, subject: Subject, cache: Path, wanted: int = SYMBOLS_WANTED) -> None:
         super().__init__()
         self.confirmed: list[Symbol] = []

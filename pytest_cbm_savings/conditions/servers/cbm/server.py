@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....mirrors import mirror
-from ....spec.settings import Settings
+from ....settings import SetUp
 from ....worktrees.environment import NO_USER_CONFIG
-from .binary import Binary, run_command
 from ..connection import McpServer
 from ..pool import Pool
+from .binary import Binary, run_command
 
 
-def tuning(settings: Settings) -> dict[str, str]:
-    return {name: str(value) for name, value in settings.cbm_env.items()}
+def tuning(set_up: SetUp) -> dict[str, str]:
+    return {name: str(value) for name, value in set_up.cbm_env.items()}
 
 
 class PrivateServer(Pool):

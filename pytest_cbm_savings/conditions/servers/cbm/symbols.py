@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from ....errors import InputError
 from ....records import Symbol
+from ....settings import Settings
 from ....source import Source, definitions_in, says
-from ....spec.settings import Settings
 
 MAX_CANDIDATES = 12
 # Places that CBM leaves out in some mode, or that are unlike the code that people ask about.

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .... import __version__
 from ....mcp_replies import reply_to, text_result, tool_call
+from ....names import VERSION
 from . import STAND_IN_NAME
 from .schemas import CHANGING_TOOLS, TOOLS
 from .tools import ToolError, Tools
@@ -15,7 +15,7 @@ from .tools import ToolError, Tools
 
 def main(kind: type[Tools]) -> None:
     if "--version" in sys.argv:
-        print(STAND_IN_NAME, __version__)
+        print(STAND_IN_NAME, VERSION)
         return
     hidden = CHANGING_TOOLS if "--tool-profile=analysis" in sys.argv else ()
     server = Server(kind(Path(os.environ["CBM_CACHE_DIR"])), hidden)

@@ -1,0 +1,39 @@
+"""Gives the questions that have only a target their answers at the measured commit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..errors import InputError
+from ..source import Source
+from ..spec.questions import Declared
+from ..truth.derivation import Lapsed, derive, needs_deriving
+from .collected import Collected
+
+
+def derive_answers(declared: Sequence[Declared], source: Source) -> tuple[list[Declared], dict[str, str]]:
+    """The questions that can be asked, and by id why the others have lapsed."""
+    kept, lapsed = [], {}
+    for entry, result in zip(declared, derive([entry.question for entry in declared], source), strict=True):
+        if not isinstance(result, Lapsed):
+            kept.append(replace(entry, question=result))
+        elif entry.question.answer and not entry.question.generated:
+            # Its own reference answer is ground truth for a judge or a hook.
+            kept.append(entry)
+        else:
+            lapsed[entry.question.id] = result.reason
+    return kept, lapsed
+
+
+def with_derived_answers(collected: Collected, source: Source) -> Collected:
+    declared, lapsed = derive_answers(collected.declared, source)
+    if not declared:
+        reasons = [f"  {name}: {reason}" for name, reason in lapsed.items()]
+        raise InputError.listing(["Every question has lapsed. Run `cbm-savings init --refresh`.", *reasons])
+    open_ended = {question.id for question in collected.questions if needs_deriving(question)}
+    return replace(
+        collected,
+        declared=tuple(declared),
+        trials=tuple(key for key in collected.trials if key[0] not in lapsed),
+        derived=tuple(e.question.id for e in declared if e.question.id in open_ended and e.question.expect),
+        lapsed=lapsed,
+    )

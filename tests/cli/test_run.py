@@ -1,0 +1,78 @@
+"""`cbm-savings run`, in a process of its own as people start it."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.repository import QUESTIONS, git
+
+BIN = Path(sys.executable).parent
+
+
+def run(*arguments, **environment):
+    variables = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"} | environment
+    command = arguments if arguments[:1] == ("cbm-savings",) else ("cbm-savings", "run", *arguments)
+    return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+
+def summary(project):
+    return json.loads(max(project.path.glob(".cbm-savings/*/summary.json")).read_text())
+
+
+def test_it_gives_a_verdict_where_nothing_is_prepared_and_writes_only_its_run(project, model):
+    project.no_question_file()
+    (project.path / "pyproject.toml").unlink()
+    project.commit(
+        {"pytest.ini": "[pytest]\naddopts = --no-such-option\n", "conftest.py": "import missing\n"}
+    )
+    options = ("--agent=openai:gpt-4o", "--binary=builtin")
+    stopped = run(*options, "--max-run-tokens=1", PYTEST_ADDOPTS="--nor-this")
+    resume = next(line for line in stopped.stdout.splitlines() if "--resume=" in line)
+    done = run(*shlex.split(resume.replace("--max-run-tokens=1", "")))
+    assert (stopped.returncode, done.returncode) == (1, 0), done.stdout + done.stderr
+    scope = summary(project)["scope"]
+    assert scope["generated_questions"] == scope["counted_pairs"] == len(model.sessions()) / 2 > 2
+    assert scope["subset"] is None
+    assert git(project.path, "status", "--porcelain", "--ignored") == "!! .cbm-savings/"
+
+
+def test_it_takes_every_question_file_and_our_hooks_and_settings_from_their_own_file(project):
+    table = (project.path / "pyproject.toml").read_text()
+    project.write(
+        {
+            "pyproject.toml": "[project]\nname = 'shop'\n",
+            "cbm-savings.toml": table.partition("\n")[2] + "agent = 'probe'\ngates = {min-pairs = 5}\n",
+            "deep/down/More.CBM.yaml": QUESTIONS.replace("id: ", "id: more-"),
+            "conftest.py": "def pytest_cbm_grade():\n    return 'PARTIAL'\n",
+            "other/cbm-savings.toml": "replicates = 2\n",
+            "other/theirs.cbm.yaml": QUESTIONS,
+        }
+    )
+    assert run().returncode == 1
+    found = summary(project)
+    assert (found["quality"]["graph"]["partial"], found["scope"]["subset"]) == (4, None)
+    assert [(gate["name"], gate["passed"]) for gate in found["gates"]] == [("min-pairs", False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "pyproject", "problem"),
+    [
+        ("seed = 1\n", None, "has settings too"),
+        (
+            "[tool.cbm-savings]\nseed = 1\n",
+            "",
+            "cbm-savings.toml:1: in this file, settings stand at the top level",
+        ),
+        ("\nsede = 1\n", "", "cbm-savings.toml:2: unknown key 'sede'. Did you mean 'seed'?"),
+    ],
+)
+def test_a_settings_file_that_is_wrong_is_refused(project, command, text, pyproject, problem):
+    project.write({"cbm-savings.toml": text} | ({} if pyproject is None else {"pyproject.toml": pyproject}))
+    refused = command("run", "--agent=probe")
+    assert (refused.status, problem in refused.error) == (2, True)
+    project.run("--cbm-agent=probe").assert_refused(problem)
