@@ -7,7 +7,7 @@ import pytest
 from pytest_cbm_savings.agents.probe import on_files
 from pytest_cbm_savings.agents.probe.on_graph import GraphStrategy
 from pytest_cbm_savings.conditions.file_tools.tools import run_file_tool
-from pytest_cbm_savings.conditions.file_tools.view import View
+from pytest_cbm_savings.conditions.file_tools.view import FileView
 from pytest_cbm_savings.conditions.servers.cbm.payloads import UnknownShape
 from pytest_cbm_savings.records import ToolResult
 
@@ -161,7 +161,7 @@ def answer_of(steps, reply):
 
 def from_files(root, files, kind, symbol):
     write(root, files)
-    view = View(root.resolve(), files)
+    view = FileView(root.resolve(), files)
     steps = getattr(on_files.FileStrategy(), kind)({"kind": kind, "symbol": symbol})
     return answer_of(steps, lambda tool, arguments: asyncio.run(run_file_tool(view, tool, arguments)))
 

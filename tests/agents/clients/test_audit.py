@@ -10,7 +10,8 @@ import pytest
 from pytest_cbm_savings.agents.clients.audit import Audit
 from pytest_cbm_savings.agents.clients.launchers import codex, opencode
 from pytest_cbm_savings.agents.clients.logs.turns import Call
-from pytest_cbm_savings.agents.clients.programs import CBM_PROGRAMS, server_programs
+from pytest_cbm_savings.agents.clients.programs import CBM_PROGRAMS
+from pytest_cbm_savings.agents.clients.server_programs import server_programs
 from pytest_cbm_savings.agents.clients.withheld import Withheld
 from pytest_cbm_savings.conditions.instructions import OWN_FILE_TOOLS
 from pytest_cbm_savings.errors import ClientFailure, IsolationBreach
