@@ -23,7 +23,10 @@ class Expect(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Question:
-    """One question about the repository. Without an `id`, one is derived from its text."""
+    """One question about the repository. Without an `id`, one is derived from its text.
+
+    `sha` is the commit at which it is to be asked, and `from_commit` the commit that it was made from.
+    """
 
     question: str
     _: KW_ONLY
@@ -36,6 +39,8 @@ class Question:
     notes: str | None = None
     generated: bool = False
     difficulty: Difficulty | None = None
+    sha: str | None = None
+    from_commit: str | None = None
 
 
 def _band(score: float) -> Verdict:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InputError
-from .questions import LIST_KEYS, Location
+from .questions import COMMIT_KEYS, LIST_KEYS, Location
 from .tables import Layout, read_rows
 
 _GROUPS = {
     **dict.fromkeys(("id", "question", "dimension", "difficulty", "answer", "applies", "notes", "generated")),
-    **dict.fromkeys(("expect", "target")),
+    **dict.fromkeys(("expect", "target", *COMMIT_KEYS)),
     **dict.fromkeys((*LIST_KEYS, "source", "max_extra"), "expect"),
-    **dict.fromkeys(("kind", "symbol", "file"), "target"),
+    **dict.fromkeys(("kind", "symbol", "file", "directory"), "target"),
 }
 
 

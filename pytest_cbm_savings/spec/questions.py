@@ -14,6 +14,7 @@ from .text import tidy_key
 MAX_DEPTH = 10
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 _ENUMS = ("dimension", "kind", "difficulty")
+COMMIT_KEYS = ("sha", "from_commit")
 LIST_KEYS = ("items", "allowed", "facts", "mentions", "cites", "forbids")
 _PATH_KEYS = ("file", "cites", "items", "allowed", "source")
 
@@ -77,6 +78,8 @@ def _tidy(value: object, place: Place, location: Location) -> Any:
         return _tidy([text], place, location)
     if key in _ENUMS:
         return tidy_key(text).replace("_", "-")
+    if key in COMMIT_KEYS:
+        return text.lower()
     if key in ("applies", "generated"):
         return _BOOLEANS.get(text.lower(), text)
     if key == "max_extra" and (whole := re.fullmatch(r"([0-9]{1,9})([.,]0)?", text)):
