@@ -1,8 +1,10 @@
 """`cbm-savings init`: write the settings and questions for a repository."""
 
 import argparse
+import os
 import shlex
 import shutil
+import sys
 import sysconfig
 from contextlib import chdir
 from pathlib import Path
@@ -29,6 +31,11 @@ def add_to(commands: Any) -> None:
         action="store_true",
         help="replace generated questions that have lapsed, or that 0.2.0 wrote",
     )
+    parser.add_argument(
+        "--from-history",
+        action="store_true",
+        help="write tasks from past commits in place of questions: which files must a change edit?",
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="decides which (default: 0)")
     parser.add_argument("--sha", metavar="REV", help="the commit to draw them from (default: HEAD)")
     parser.add_argument(
@@ -45,6 +52,13 @@ def run(options: argparse.Namespace) -> int:
 
     if options.questions is not None and not 1 <= options.questions <= MAX_QUESTIONS:
         raise InputError(f"--questions: must be from 1 to {MAX_QUESTIONS:,}, not {options.questions}")
+    if options.from_history and options.refresh:
+        raise InputError("--refresh does not go with --from-history. To make new tasks, delete their file.")
+    if options.from_history and options.github_actions:
+        raise InputError(
+            "--github-actions does not go with --from-history: the workflow measures the commit that it "
+            "checks out, and tasks stay at an earlier one. Run init once with each."
+        )
     lacking: list[str] = []
 
     def withheld(repository: "PrivateRepository") -> tuple[str, ...]:
@@ -58,7 +72,9 @@ def run(options: argparse.Namespace) -> int:
         with frozen_commit(settings, None, withheld) as (_, frozen):
             scaffold = Scaffold(root, settings, frozen, lacking)
             scaffold.add_settings()
-            if not scaffold.has_questions:
+            if options.from_history:
+                scaffold.add_tasks(options.questions or DEFAULT_QUESTIONS, options.seed)
+            elif not scaffold.has_questions:
                 scaffold.add_questions(options.questions or DEFAULT_QUESTIONS, options.seed)
             elif options.refresh:
                 scaffold.refresh_questions(options.questions or 0, options.seed)
@@ -67,7 +83,7 @@ def run(options: argparse.Namespace) -> int:
             if options.github_actions:
                 scaffold.add_workflow()
     scaffold.write()
-    print(*scaffold.notes, "", _next_step(scaffold, settings), sep="\n")
+    print(*scaffold.notes, "", _next_step(scaffold, settings, options.from_history), sep="\n")
     return 0
 
 
@@ -82,21 +98,40 @@ def _root(path: Path, revision: str) -> Path:
     return origin.root
 
 
-def _next_step(scaffold: "Scaffold", settings: Settings) -> str:
+def _program() -> str:
+    """This program's name, or its whole path if PATH leads to another or to none."""
+    from ..scaffold.project import PROGRAM
+
+    is_started_by_name = Path(sys.argv[0]).name == PROGRAM and os.path.isfile(sys.argv[0])
+    ours = sys.argv[0] if is_started_by_name else shutil.which(PROGRAM, path=sysconfig.get_path("scripts"))
+    on_path = shutil.which(PROGRAM)
+    if not ours or (on_path and os.path.samefile(ours, on_path)):
+        return PROGRAM
+    return os.path.abspath(ours)
+
+
+def _next_step(scaffold: "Scaffold", settings: Settings, are_tasks: bool) -> str:
     from ..cbm.binary import EXECUTABLE, find_command
 
-    # The pytest on PATH may belong to a Python that lacks the plugin.
-    ours = shutil.which("pytest", path=sysconfig.get_path("scripts"))
-    pytest = ours if ours and ours != shutil.which("pytest") else "pytest"
-    command = [*scaffold.command(pytest, whole_sha=False), "--cbm-agent=probe"]
-    lead = "Write your questions, then measure" if scaffold.needs_questions else "Next, measure"
-    text = f"{lead} for free, with a fixed strategy in place of a model"
+    command = scaffold.command(_program(), whole_sha=False)
+    if are_tasks:
+        agent = settings.agent if settings.agent and settings.agent != "probe" else "claude-code"
+        command.append(f"--agent={agent}")
+        text = (
+            "Review the tasks. The probe cannot answer them, so measure with a real agent, which is paid for"
+        )
+    else:
+        command.append("--agent=probe")
+        lead = "Write your questions, then measure" if scaffold.needs_questions else "Next, measure"
+        text = f"{lead} for free, with a fixed strategy in place of a model"
     try:
         find_command(settings.binary)
     except InputError:
         text += f".\n{EXECUTABLE} was not found, "
-        if scaffold.suits_stand_in:
-            command.append(f"--cbm-binary={BUILTIN}")
+        if are_tasks:
+            text += f"and the stand-in is not worth paying for. First run `pip install {EXECUTABLE}`, then"
+        elif scaffold.suits_stand_in:
+            command.append(f"--binary={BUILTIN}")
             text += "so this uses a stand-in. The `cbm` extra installs the real one"
         else:
             text += f"and the stand-in reads only Python. First run `pip install {EXECUTABLE}`, then"

@@ -1,7 +1,6 @@
 """Works out all that `init` will write before it writes any of it."""
 
 import os
-import shlex
 import shutil
 import tempfile
 from collections import Counter
@@ -9,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import QUESTION_SUFFIXES, SETTINGS_TABLE
+from .. import SETTINGS_TABLE
 from ..errors import InputError, some
-from ..options import WITHOUT_CONFIGURATION, find_pyproject
+from ..options import find_pyproject
 from ..records import Question
 from ..source import Source, definitions_in
 from ..spec.settings import Settings
@@ -20,8 +19,11 @@ from ..truth.languages import NAMES
 from ..truth.scope import is_aside, subject_files
 from ..truth.selection import draw
 from ..worktrees.frozen import FrozenWorktrees
-from . import question_file, settings_table, workflow
+from . import question_file, settings_table, task_file, workflow
 from .refresh import refresh
+from .settings_table import SETTINGS_FILE
+
+PROGRAM = "cbm-savings"
 
 
 def _is_mostly_python(source: Source) -> bool:
@@ -60,18 +62,28 @@ class Scaffold:
         self._sha = None if self.settings.sha == "HEAD" else self.frozen.repository.sha
         self._questions = question_file.place(self.root)
         self._shown = self._questions.relative_to(self.root).as_posix()
+        self._tasks = self._questions.with_name(task_file.NAME)
+        self._paths: list[str] = []
+        self._withheld_by_settings = list(self.settings.withhold)
+        has_own = os.path.lexists(self.root / SETTINGS_FILE) or not (self.root / "pyproject.toml").is_file()
+        self._settings_file = self.root / (SETTINGS_FILE if has_own else "pyproject.toml")
         self.suits_stand_in = _is_mostly_python(self.frozen.source)
 
     def add_settings(self) -> None:
-        path = self.root / "pyproject.toml"
-        if find_pyproject(self.root) == path:
+        path = self._settings_file
+        withheld = f", withholding {some(self.withhold)}" if self.withhold else ""
+        if path.name == SETTINGS_FILE:
+            if self._exists(path):
+                return
+            self._create(path, settings_table.content(self.withhold))
+            self.notes.append(f"Wrote {path.name}{withheld}.")
+        elif find_pyproject(self.root) == path:
             self.notes.append(f"Left {path.name} alone: it has a [tool.{SETTINGS_TABLE}] table.")
             return
-        self._writes.append(
-            (path, "ab" if path.exists() else "xb", settings_table.addition(path, self.withhold))
-        )
-        withheld = f", withholding {some(self.withhold)}" if self.withhold else ""
-        self.notes.append(f"Added [tool.{SETTINGS_TABLE}] to {path.name}{withheld}.")
+        else:
+            self._writes.append((path, "ab", settings_table.addition(path, self.withhold)))
+            self.notes.append(f"Added [tool.{SETTINGS_TABLE}] to {path.name}{withheld}.")
+        self._withheld_by_settings += self.withhold
         self.withhold = ()
 
     @property
@@ -96,7 +108,7 @@ class Scaffold:
         self.notes.append(f"Took {done.removed} generated questions out of {self._shown}, and kept the rest.")
         self._describe(done.drawn, done.wanted)
         if os.path.lexists(self.root / workflow.PATH):
-            self.notes.append(f"If {workflow.PATH} names a commit, change that to --cbm-sha=HEAD.")
+            self.notes.append(f"If {workflow.PATH} names a commit, remove that option.")
 
     def add_questions(self, count: int, seed: int) -> None:
         if questions := draw(self.frozen.source, count, seed):
@@ -125,11 +137,26 @@ class Scaffold:
                 f"Only {len(questions)} of {wanted} questions had an answer that could be proved."
             )
 
+    def add_tasks(self, count: int, seed: int) -> None:
+        shown = self._tasks.relative_to(self.root).as_posix()
+        # The tasks name their own commit.
+        self._sha, self._paths = None, [shown]
+        if self._exists(self._tasks):
+            return
+        tasks, self.withhold = task_file.draw(self.frozen, self._withheld_by_settings, count, seed)
+        self._create(self._tasks, task_file.render(tasks.questions))
+        self.notes += [
+            f"Wrote {shown}, with {len(tasks.questions)} of the {count} tasks wanted, "
+            f"to be asked at {tasks.questions[0].sha:.7}.",
+            task_file.left_out(tasks),
+        ]
+
     def add_workflow(self) -> None:
         if self._exists(path := self.root / workflow.PATH):
             return
         source = workflow.public_source()
-        self._create(path, workflow.render(self.command("pytest"), self._shown, self.settings, source))
+        inputs = [self._shown, self._settings_file.name]
+        self._create(path, workflow.render(self.command(PROGRAM), inputs, self.settings, source))
         self.notes.append(f"Wrote {workflow.PATH}.")
         if not source:
             self.notes.append(
@@ -157,16 +184,8 @@ class Scaffold:
             except OSError as error:
                 raise InputError(f"{path} cannot be written: {error.strerror}") from error
 
-    def command(self, pytest: str, *, whole_sha: bool = True) -> list[str]:
-        """It reads none of the repository's pytest configuration, which may need what is not installed."""
-        declaring = (path for path in self.frozen.withheld if path.endswith((".py", *QUESTION_SUFFIXES)))
-        # A path argument labels the run a subset, which is true only if there are other questions.
-        is_all = all(path == self._shown for path in declaring)
-        sha = self._sha or "HEAD"
-        return [
-            pytest,
-            *WITHOUT_CONFIGURATION,
-            *(["-o", f"testpaths={shlex.quote(self._shown)}"] if is_all else [self._shown]),
-            f"--cbm-sha={sha if whole_sha else sha[:12]}",
-            *(f"--cbm-withhold={pattern}" for pattern in self.withhold),
-        ]
+    def command(self, program: str, *, whole_sha: bool = True) -> list[str]:
+        """What measures the questions, but for the choice of an agent."""
+        commit = [f"--sha={self._sha if whole_sha else self._sha[:12]}"] if self._sha else []
+        withheld = [f"--withhold={pattern}" for pattern in self.withhold]
+        return [program, "run", *self._paths, *commit, *withheld]

@@ -45,7 +45,7 @@ class _Entry:
 def refresh(path: Path, shown: str, source: Source, at_least: int, seed: int) -> Refreshed:
     """Works out the new content, with `at_least` generated questions if it can. It writes nothing."""
     questions = [each.question for each in read_questions(path, shown)]
-    results = derive([each for each in questions if each.applies], source)
+    results = derive([each for each in questions if each.applies and not each.sha], source)
     lapsed = [each for each in results if isinstance(each, Lapsed)]
     outdated = [_is_outdated(each, lapsed) for each in questions]
     kept = [each for each, goes in zip(questions, outdated, strict=True) if not goes]

@@ -1,4 +1,4 @@
-"""The `[tool.cbm-savings]` table, with the `withhold` entries that a run would demand."""
+"""The settings that `init` writes, with the `withhold` entries that a run would demand."""
 
 import tomllib
 from collections import defaultdict
@@ -15,11 +15,11 @@ from ..redaction import encodable
 from ..worktrees import command
 from ..worktrees.private import SUBMODULE, PrivateRepository
 
-_TABLE = f"""\
-[tool.{SETTINGS_TABLE}]
+SETTINGS_FILE = "cbm-savings.toml"
+_EXAMPLES = """\
 # agent = "claude-code"  # or codex, opencode, gemini, anthropic:MODEL, openai:MODEL
 # replicates = 3
-# gates = {{ min-graph-quality = 0.8, max-quality-drop = 0.05, min-token-reduction = 20 }}
+# gates = { min-graph-quality = 0.8, max-quality-drop = 0.05, min-token-reduction = 20 }
 """
 _WHY_WITHHELD = "# Submodules would be empty in the worktrees, and Git LFS files would be pointers.\n"
 
@@ -52,18 +52,23 @@ def _lfs(repository: PrivateRepository) -> set[str]:
     return {path for path, value in zip(found[::3], found[2::3], strict=True) if value == "lfs"}
 
 
+def content(withhold: Sequence[str]) -> str:
+    """The settings without a header, as they stand in a file of their own."""
+    return _EXAMPLES + (_WHY_WITHHELD + tomli_w.dumps({"withhold": withhold}) if withhold else "")
+
+
 def addition(pyproject: Path, withhold: Sequence[str]) -> bytes:
-    """What to append to the file, which need not exist, in its own line endings."""
-    table = _TABLE + (_WHY_WITHHELD + tomli_w.dumps({"withhold": withhold}) if withhold else "")
-    before = pyproject.read_bytes() if pyproject.exists() else b""
+    """What to append to the file, in its own line endings."""
+    table = f"[tool.{SETTINGS_TABLE}]\n{content(withhold)}"
+    before = pyproject.read_bytes()
     gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
     added = (gap + table).replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
-    for content, fault in (
+    for document, fault in (
         (before, "is not valid TOML"),
         (before + added, "cannot take another tool's table"),
     ):
         try:
-            tomllib.loads(content.decode("utf-8-sig"))
+            tomllib.loads(document.decode("utf-8-sig"))
         except ValueError as error:
             raise InputError(f"{pyproject} {fault}: {error}. Mend it, and run init again.") from error
     return added

@@ -44,18 +44,19 @@ def _variable(name: str, default: str | None) -> str:
     return _expression(f"vars.{name} || '{quoted}'" if default else f"vars.{name}")
 
 
-def render(command: Sequence[str], questions: str, settings: Settings, source: str | None) -> str:
+def render(command: Sequence[str], inputs: Sequence[str], settings: Settings, source: str | None) -> str:
+    """A pull request that changes any of `inputs` starts the workflow."""
     if unsafe := [word for word in command if "${{" in word or not word.isprintable()]:
         raise InputError(f"{unsafe[0]!r} cannot be written into a workflow. Rename that file.")
     text = (resources.files(__package__) / "workflow.yml.jinja").read_text(encoding="utf-8")
     environment = jinja2.Environment(keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(text).render(
         expression=_expression,
-        paths=json.dumps([questions, "pyproject.toml", PATH]),
+        paths=json.dumps([*inputs, PATH]),
         distribution=_DISTRIBUTION,
         variable=SOURCE_VARIABLE,
         source=_variable(SOURCE_VARIABLE, source),
         agent=_variable("CBM_AGENT", settings.agent or "probe"),
         command=shlex.join(command),
-        gates="" if settings.gates else "".join(f" --cbm-gate={gate}" for gate in _GATES),
+        gates="" if settings.gates else "".join(f" --gate={gate}" for gate in _GATES),
     )

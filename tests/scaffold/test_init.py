@@ -1,4 +1,6 @@
 import shlex
+import shutil
+import sys
 import tomllib
 from textwrap import dedent
 
@@ -25,18 +27,6 @@ def shop(pytester, monkeypatch):
     return path
 
 
-@pytest.fixture
-def measure(pytester, shop, tokenizer):
-    """Runs pytest with the stand-in, and with a tokenizer that needs no download."""
-
-    def run(*arguments):
-        with (shop / "pyproject.toml").open("a") as settings:
-            settings.write(f"tokenizer = '{tokenizer}'\n")
-        return pytester.runpytest_inprocess(*arguments, "--cbm-binary=builtin")
-
-    return run
-
-
 def printed_arguments(printed):
     return shlex.split(printed.output.splitlines()[-1])[1:]
 
@@ -49,24 +39,30 @@ def add_submodule_and_lfs(shop):
     git(shop, "commit", "--quiet", "--message=submodule")
 
 
-def test_the_printed_command_gives_a_whole_report_whatever_the_repository_has(shop, command, measure):
+def test_the_printed_command_gives_a_whole_report_whatever_the_repository_has(shop, command, tokenizer):
     commit(shop, HOSTILE)
     add_submodule_and_lfs(shop)
     before = fingerprint(shop / ".git")
     printed = command("init")
     assert "Wrote tests/questions.cbm.yaml" in printed.text
     assert fingerprint(shop / ".git") == before
-    settings = tomllib.loads((shop / "pyproject.toml").read_text())["tool"]["cbm-savings"]
+    settings = tomllib.loads((shop / "cbm-savings.toml").read_text())
     assert settings == {"withhold": ["/**/*.bin", "/art/**/*.png", "/lib"]}
-    assert measure(*printed_arguments(printed)).ret == 0
+    with (shop / "cbm-savings.toml").open("a") as file:
+        file.write(f"tokenizer = '{tokenizer}'\n")
+    assert command(*printed_arguments(printed), "--binary=builtin").status == 0
     (report,) = shop.glob(".cbm-savings/*/report.md")
     assert "SUBSET" not in report.read_text()
 
 
-def test_a_bare_pytest_finds_the_questions_under_testpaths(shop, command, measure):
+def test_a_bare_pytest_finds_the_questions_under_testpaths(pytester, shop, command, tokenizer):
     commit(shop, {"pyproject.toml": "[tool.pytest.ini_options]\ntestpaths = ['tests']\n", "tests/a.txt": ""})
     command("init", "--questions=1")
-    measure("--cbm-sha=HEAD", "--cbm-agent=probe").assert_outcomes(passed=1)
+    with (shop / "pyproject.toml").open("a") as file:
+        file.write(f"tokenizer = '{tokenizer}'\n")
+    pytester.runpytest_inprocess(
+        "--cbm-sha=HEAD", "--cbm-agent=probe", "--cbm-binary=builtin"
+    ).assert_outcomes(passed=1)
 
 
 def test_the_file_holds_what_was_drawn_from_the_commit_and_not_from_the_working_tree(shop, command):
@@ -75,7 +71,7 @@ def test_the_file_holds_what_was_drawn_from_the_commit_and_not_from_the_working_
     commit(shop, {"later.py": "def later_on(): pass"})
     write(shop, {"shop/stock.py": "def uncommitted(): pass"})
     printed = command("init", "--sha=HEAD~", "--seed=3")
-    assert f"--cbm-sha={git(shop, 'rev-parse', 'HEAD~')[:12]}" in printed_arguments(printed)
+    assert f"--sha={git(shop, 'rev-parse', 'HEAD~')[:12]}" in printed_arguments(printed)
     read = [entry.question for entry in read_questions(shop / "questions.cbm.yaml", "questions")]
     assert read == draw(Source(SHOP | odd, lambda path: dedent((SHOP | odd)[path]).encode()), 25, 3)
 
@@ -88,21 +84,54 @@ def test_a_second_run_changes_nothing_and_no_commit_is_pinned(shop, command):
     assert fingerprint(shop) == before
     assert second.output.count("alone") == 3
     assert printed_arguments(second) == printed_arguments(first)
-    assert "--cbm-sha=HEAD" in printed_arguments(first)
-    assert "--cbm-sha=HEAD" in (shop / ".github/workflows/cbm-savings.yml").read_text()
+    assert printed_arguments(first)[:2] == ["run", "--agent=probe"]
+    assert "--sha" not in (shop / ".github/workflows/cbm-savings.yml").read_text()
 
 
 def test_what_an_existing_table_lacks_is_on_the_command_line(shop, command):
     add_submodule_and_lfs(shop)
     write(shop, {"pyproject.toml": "[tool.cbm-savings]\nwithhold = ['art', '*.bin']\n"})
-    assert [word for word in printed_arguments(command("init")) if "withhold" in word] == [
-        "--cbm-withhold=/lib"
-    ]
+    assert [word for word in printed_arguments(command("init")) if "withhold" in word] == ["--withhold=/lib"]
 
 
-def test_a_run_that_leaves_out_other_questions_is_asked_for_as_a_subset(shop, command):
-    commit(shop, {"more.cbm.yaml": "- Why?"})
-    assert "questions.cbm.yaml" in printed_arguments(command("init"))
+def test_without_a_pyproject_the_settings_get_a_file_of_their_own(shop, command):
+    add_submodule_and_lfs(shop)
+    command("init", "--github-actions")
+    assert not (shop / "pyproject.toml").exists()
+    assert list(tomllib.loads((shop / "cbm-savings.toml").read_text())) == ["withhold"]
+    assert '"cbm-savings.toml"' in (shop / ".github/workflows/cbm-savings.yml").read_text()
+
+
+def test_a_pyproject_gets_no_table_beside_a_settings_file(shop, command):
+    files = {"pyproject.toml": "[project]\n", "cbm-savings.toml": "replicates = 2\n"}
+    write(shop, files)
+    assert "Left cbm-savings.toml alone" in command("init").text
+    assert {name: (shop / name).read_text() for name in files} == files
+
+
+def test_what_a_settings_file_withholds_is_not_repeated_on_the_command_line(shop, command):
+    add_submodule_and_lfs(shop)
+    command("init")
+    assert "--withhold" not in command("init").text
+
+
+@pytest.mark.parametrize(
+    ("on_path", "is_named"), [("ours", True), ("link", True), ("other", False), ("none", False)]
+)
+def test_the_program_has_its_whole_path_unless_path_leads_to_it(
+    shop, command, tmp_path, monkeypatch, on_path, is_named
+):
+    for folder in ("ours", "other"):
+        write(tmp_path, {f"{folder}/cbm-savings": ""})
+        (tmp_path / folder / "cbm-savings").chmod(0o755)
+    for folder in ("link", "none"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "link/cbm-savings").symlink_to(ours := tmp_path / "ours/cbm-savings")
+    (tmp_path / on_path / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path / on_path))
+    monkeypatch.setattr(sys, "argv", [str(ours), "init"])
+    program = shlex.split(command("init").output.splitlines()[-1])[0]
+    assert program == ("cbm-savings" if is_named else str(ours))
 
 
 @pytest.mark.parametrize(
@@ -129,7 +158,7 @@ def test_an_existing_pyproject_keeps_its_bytes_and_line_endings(shop, command, b
 def test_without_cbm_the_stand_in_is_offered_only_for_python(tmp_path, command, files, uses_stand_in):
     commit(tmp_path, files | {"pyproject.toml": "[tool.cbm-savings]\nbinary = 'no-such-cbm'\n"})
     printed = command("init", f"--repo={tmp_path}")
-    assert ("--cbm-binary=builtin" in printed_arguments(printed)) == uses_stand_in
+    assert ("--binary=builtin" in printed_arguments(printed)) == uses_stand_in
     assert ("pip install codebase-memory-mcp" in printed.text) != uses_stand_in
 
 
@@ -145,6 +174,9 @@ def test_an_unsupported_language_gets_a_template_that_breaks_no_test_run(pyteste
     ("files", "arguments", "message"),
     [
         ({}, ["--questions=0"], "--questions: must be from 1 to 1,000, not 0"),
+        ({}, ["--from-history"], "no commit makes a task"),
+        ({}, ["--from-history", "--refresh"], "--refresh does not go with --from-history"),
+        ({}, ["--from-history", "--github-actions"], "--github-actions does not go with --from-history"),
         ({}, ["--sha=absent"], "'absent' is not a commit"),
         ({}, ["--repo=absent"], "absent is not a directory. Name the repository with --repo=PATH."),
         ({}, ["--repo=.git"], "no working tree"),

@@ -70,8 +70,8 @@ def test_only_lapsed_and_old_generated_questions_are_replaced(file, command, sav
 
 def test_an_old_file_is_measured_at_its_commit_until_it_is_refreshed(file, command):
     file.write_text(OLD_HEADER + OLD)
-    assert "--cbm-sha=aaaaaaaaaaaa" in command("init").text
-    assert "--cbm-sha=HEAD" in command("init", "--refresh", "--questions=3").text
+    assert "--sha=aaaaaaaaaaaa" in command("init").text
+    assert "--sha" not in command("init", "--refresh", "--questions=3").text
     assert "aaaa" not in file.read_text()
     assert len(questions_in(file)) == 3
 

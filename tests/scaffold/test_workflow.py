@@ -39,13 +39,15 @@ def test_actionlint_finds_nothing(steps, tmp_path, url):
 def test_it_installs_from_the_same_commit_and_gates_and_always_uploads(steps):
     install, measure, upload = steps(URL)
     assert install["env"]["SOURCE"] == "${{ vars.CBM_SAVINGS_SOURCE || 'git+" + URL + "@abc123' }}"
-    assert "--cbm-gate=min-graph-quality=0.8" in measure["run"]
+    assert "--gate=min-graph-quality=0.8" in measure["run"]
+    assert measure["run"].startswith("cbm-savings run \\\n")
+    assert "--cbm-" not in measure["run"]
     assert upload["if"] == "${{ always() }}"
 
 
 def test_it_does_not_override_the_gates_in_the_settings(steps):
     settings = {"pyproject.toml": "[tool.cbm-savings]\ngates = { min-graph-quality = 0.9 }\n"}
-    assert "--cbm-gate" not in steps(files=settings)[1]["run"]
+    assert "--gate" not in steps(files=settings)[1]["run"]
 
 
 @pytest.mark.parametrize(
