@@ -48,6 +48,8 @@ class Scope:
     grading: int
     from_csv: bool
     generated_questions: int
+    # The tasks that were made from commits.
+    from_history: int
     lapsed: dict[str, str]
 
     agent: str | None = None
@@ -101,6 +103,7 @@ def scope_of(run: Run[Plan], name: str, counted: Sequence[Pair]) -> Scope:
         grading=run.grading,
         from_csv=not run.manifest,
         generated_questions=sum(question.generated for question in questions),
+        from_history=sum(bool(question.from_commit) for question in questions),
         lapsed=plan.lapsed,
     )
     return _with_set_up(scope, run, run.manifest, counted) if run.manifest else scope

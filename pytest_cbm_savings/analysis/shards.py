@@ -57,8 +57,9 @@ def combined(shards: Mapping[str, Run[Plan]]) -> Run[Manifest]:
 
 
 def _gap(manifests: Sequence[Manifest], whole: Manifest) -> str | None:
+    left_out = {*whole.lapsed, *whole.not_applicable}
     collected = [
-        {key for key in (*_planned(manifest), *manifest.elsewhere) if key[0] not in whole.lapsed}
+        {key for key in (*_planned(manifest), *manifest.elsewhere) if key[0] not in left_out}
         for manifest in manifests
     ]
     if missing := set().union(*collected) - _planned(whole):

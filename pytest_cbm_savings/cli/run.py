@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..names import is_question_file
 from ..options import OPTIONS, as_arguments
 from ..settings import Settings
+from .init import DEFAULT_QUESTIONS
 from .measuring import add_options, given_options, settings_from, without_prefix
 
 
@@ -46,6 +47,8 @@ def run(options: argparse.Namespace) -> int:
         settings = _with_its_commit(settings_from(options), given)
         root = top_directory(settings)
         files = [Path(path) for path in paths] or question_files(settings)
+        if not (settings.resume or "sha" in given):
+            settings = replace(settings, sha=_commit_of_the_questions(files) or settings.sha)
         if not files:
             root = Path(temporary)
             files, withheld = _draw_questions(settings, root)
@@ -74,12 +77,26 @@ def _with_its_commit(settings: Settings, given: dict[str, Any]) -> Settings:
     return settings
 
 
+def _commit_of_the_questions(files: Sequence[Path]) -> str | None:
+    """The one that all of them state, as tasks from history do."""
+    from ..spec.question_files import read_questions
+
+    commits: set[str | None] = set()
+    for path in files:
+        if not is_question_file(path.name):
+            return None
+        commits |= {entry.question.sha for entry in read_questions(path, os.path.relpath(path))}
+        if None in commits:
+            return None
+    return commits.pop() if len(commits) == 1 else None
+
+
 def _draw_questions(settings: Settings, directory: Path) -> tuple[list[Path], Sequence[str]]:
     """The file with what `init` would draw, and what it would withhold."""
     from ..run.environment import open_environment
     from ..scaffold import question_file
     from ..scaffold.settings_table import must_withhold
-    from ..truth.selection import DEFAULT_QUESTIONS, draw
+    from ..truth.selection import draw
 
     with open_environment(replace(settings, agent=None)) as environment:
         withheld = must_withhold(environment.repository, settings.withhold)

@@ -57,13 +57,17 @@ class Runner:
     def _questions(self) -> dict[str, Question]:
         return {question.id: question for question in self._host.active.manifest.questions}
 
-    def _why_lapsed(self, item: pytest.Item) -> str | None:
-        return self._host.active.manifest.lapsed.get(self.question(item).id)
+    def _why_left_out(self, item: pytest.Item) -> str | None:
+        """Which only the commit could show."""
+        manifest, name = self._host.active.manifest, self.question(item).id
+        if name in manifest.lapsed:
+            return f"the question has lapsed: {manifest.lapsed[name]}"
+        return f"does not apply, because {manifest.not_applicable[name]}" if name in manifest.not_applicable else None
 
     def pairs(self, item: pytest.Item) -> dict[str, Pair]:
         manifest = self._host.active.manifest
-        if reason := self._why_lapsed(item):
-            pytest.skip(f"the question has lapsed: {reason}")
+        if reason := self._why_left_out(item):
+            pytest.skip(reason)
         for notice in notices(manifest.probe, manifest.stand_in):
             item.user_properties.append(("cbm-notice", notice))
         trial = self._trial(item)
@@ -120,7 +124,7 @@ class Runner:
             if (
                 other not in self._started
                 and other not in self._asked
-                and not (may_not_run(other) or self._why_lapsed(other))
+                and not (may_not_run(other) or self._why_left_out(other))
             ):
                 self._start(other)
 

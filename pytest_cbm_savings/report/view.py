@@ -132,6 +132,11 @@ def _lead(summary: Summary) -> Iterator[str]:
             f"GENERATED: {scope.generated_questions:,} of {plural(scope.questions, 'question')} came from "
             "`cbm-savings init`. They may be unlike your own work."
         )
+    if scope.from_history:
+        yield (
+            f"FROM HISTORY: {plural(scope.from_history, 'task')} came from commits. "
+            "If those are public, a model may remember them."
+        )
     if scope.lapsed:
         yield f"LAPSED: the source no longer proves the answers to {plural(len(scope.lapsed), 'question')}."
     if scope.subset:

@@ -11,7 +11,7 @@ from ..conditions.set_up import recorded_controls
 from ..machine import this_machine
 from ..records import Condition, Manifest, RunStart, now
 from .collected import Collected
-from .derived import with_derived_answers
+from .derived import for_commit, with_derived_answers
 from .destination import refuse_changes
 from .environment import RunEnvironment
 from .judge import Judge
@@ -47,7 +47,7 @@ class ActiveRun:
     ) -> Self:
         """An xdist worker's, once its own controls have proved to be the run's."""
         environment.follow(manifest)
-        collected = with_derived_answers(collected, environment.frozen.source)
+        collected = with_derived_answers(for_commit(collected, manifest.sha), environment.frozen.source)
         environment.spare_words_of(collected.questions)
         agent, judge = await agents_for(environment, collected, hook)
         own = make_manifest(environment, collected, manifest.repository, agent, judge)

@@ -1,4 +1,4 @@
-"""Gives the questions that have only a target their answers at the measured commit."""
+"""The questions as they stand at the measured commit: which can be asked, and their derived answers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,6 +22,26 @@ def derive_answers(declared: Sequence[Declared], source: Source) -> tuple[list[D
         else:
             lapsed[entry.question.id] = result.reason
     return kept, lapsed
+
+
+def for_commit(collected: Collected, sha: str) -> Collected:
+    """Without the questions that are to be asked at another commit."""
+    others = {
+        question.id: f"it is to be asked at {question.sha[:7]}"
+        for question in collected.questions
+        if question.sha and question.sha != sha
+    }
+    if len(others) == len(collected.declared):
+        raise InputError(
+            f"There are no questions to measure at {sha[:7]}: each has another `sha`. "
+            f"Pass --cbm-sha={collected.questions[0].sha}."
+        )
+    return replace(
+        collected,
+        declared=tuple(entry for entry in collected.declared if entry.question.id not in others),
+        trials=tuple(key for key in collected.trials if key[0] not in others),
+        not_applicable=collected.not_applicable | others,
+    )
 
 
 def with_derived_answers(collected: Collected, source: Source) -> Collected:

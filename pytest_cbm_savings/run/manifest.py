@@ -30,7 +30,7 @@ def planned_trials(settings: Settings, collected: Collected) -> Iterator[Planned
     """A trial's order never depends on its position, on deselection or on shards."""
     names = [*(set_up.name for set_up in settings.conditions), BASELINE]
     questions = {question for question, _ in (*collected.trials, *collected.elsewhere)}
-    questions |= collected.lapsed.keys()
+    questions |= {*collected.lapsed, *collected.not_applicable}
     draws = {
         question: hashlib.sha256(f"{settings.seed}:{question}".encode()).digest() for question in questions
     }

@@ -19,7 +19,7 @@ from ..spec.ground_truth import ground_truth_problems
 from ..truth.derivation import needs_deriving
 from .active import ActiveRun, RunSessionHook, agents_for
 from .collected import Collected, Invocation
-from .derived import with_derived_answers
+from .derived import for_commit, with_derived_answers
 from .destination import create_directory, refuse_changes, refuse_waste, reopen
 from .environment import RunEnvironment
 from .manifest import make_manifest
@@ -96,6 +96,7 @@ async def prepare(
 def checked_questions(environment: RunEnvironment, collected: Collected) -> Collected:
     """With their derived answers. What was written by hand must agree with the source."""
     frozen = environment.frozen
+    collected = for_commit(collected, frozen.repository.sha)
     written = [entry for entry in collected.declared if not needs_deriving(entry.question)]
     if problems := ground_truth_problems(written, frozen):
         raise InputError.listing(problems)

@@ -76,3 +76,15 @@ def test_a_settings_file_that_is_wrong_is_refused(project, command, text, pyproj
     refused = command("run", "--agent=probe")
     assert (refused.status, problem in refused.error) == (2, True)
     project.run("--cbm-agent=probe").assert_refused(problem)
+
+
+def test_tasks_are_measured_at_their_own_commit_and_skipped_at_another(project, model):
+    earlier = project.sha
+    project.commit({"shop/stock.py": "def hold(item):\n    return item\n"})
+    task = {"id": "task", "question": "Rename it.", "sha": earlier, "from_commit": project.sha}
+    project.write({"history.cbm.jsonl": json.dumps(task | {"expect": {"items": ["shop/stock.py::reserve"]}})})
+    assert "a model may remember them" in " ".join(run("history.cbm.jsonl", "--agent=openai:m").stdout.split())
+    assert summary(project)["scope"]["sha"] == earlier
+    at_head = project.run("--cbm-agent=openai:m")
+    at_head.counts(passed=2, skipped=1)
+    assert at_head.summary["not_applicable"] == {"task": f"it is to be asked at {earlier[:7]}"}

@@ -16,7 +16,7 @@ from pytest_cbm_savings.agents.clients.withheld import Withheld
 from pytest_cbm_savings.conditions.instructions import OWN_FILE_TOOLS
 from pytest_cbm_savings.errors import ClientFailure, IsolationBreach
 from pytest_cbm_savings.records import GRAPH_TOOLS
-from pytest_cbm_savings.spec.servers import Server
+from pytest_cbm_savings.settings import Settings, SetUp
 from pytest_cbm_savings.worktrees.frozen import BASELINE_ROLE, FrozenWorktrees
 from pytest_cbm_savings.worktrees.origin import open_origin
 from pytest_cbm_savings.worktrees.private import PrivateRepository
@@ -221,8 +221,9 @@ def test_a_broken_tool_is_no_fair_baseline(audit):
     ],
 )
 def test_a_configured_servers_programs_are_known_and_no_others(audit, configured, command):
-    server = Server("mine", "", tuple(shlex.split(configured)), index=("build-index", "{root}"))
-    servers = server_programs(SimpleNamespace(server=server, binary=None))
+    table = {"command": shlex.split(configured), "index": ["build-index", "{root}"]}
+    settings = Settings(conditions=(SetUp(server="mine"),), servers={"mine": table}, places={"servers.mine": ""})
+    servers = server_programs(settings)
     with pytest.raises(IsolationBreach, match="ran the server mine"):
         audit(Call("exec_command", {"cmd": command}, "ran", "add_tax"), servers=servers)
     innocent = "git status; python3 -c 'print(1)'; python3 -m serve; npx tsc; sh -c ls; rg code-graph"

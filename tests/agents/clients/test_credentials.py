@@ -11,7 +11,7 @@ import pytest
 
 from pytest_cbm_savings.agents.clients import client_class
 from pytest_cbm_savings.errors import InputError
-from pytest_cbm_savings.records import Budget
+from pytest_cbm_savings.settings import Budget
 
 from support.repository import write
 

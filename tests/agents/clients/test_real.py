@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_cbm_savings.records import CONDITIONS
+from pytest_cbm_savings.records import SIDES
 
 from support.model_server import Fail, Say
 from support.project import processes_under, wait_until
@@ -55,13 +55,13 @@ def test_a_pair_equals_the_ledger_and_sees_nothing_that_was_planted(project, mod
     before = fingerprint(user.home)
     run = project.run(user.agent, "--cbm-orientation=Look around.")
     run.counts(passed=1)
-    for condition in CONDITIONS:
+    for condition in SIDES:
         assert run.used(condition) == billed(model, user, condition)
         last_prompt = next(row[1] for row in reversed(model.ledger) if row[0] == condition)
         assert "Which functions call add_tax?" in last_prompt
         assert run.used(condition, "answering") == billed(model, user, condition, last_prompt)
     results = {
-        c: " ".join(r for q in model.requests if q.condition == c for r in q.results) for c in CONDITIONS
+        c: " ".join(r for q in model.requests if q.condition == c for r in q.results) for c in SIDES
     }
     assert "quote" in results["graph"]
     assert "def checkout" in results["baseline"]
