@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..mcp_replies import reply_to, text_result, tool_call
 from . import STAND_IN_NAME
+from .replies import reply_to, text_result, tool_call
 from .schemas import CHANGING_TOOLS, TOOLS
 from .tools import ToolError, Tools
 

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from pytest_cbm_savings.mcp_replies import reply_to, text_result, tool_call
+from pytest_cbm_savings.builtin.replies import reply_to, text_result, tool_call
 
 INDEX = Path(sys.argv[2], ".rival", "index.txt")
 TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in ("lookup", "read_file", "run_shell")]

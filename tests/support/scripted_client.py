@@ -27,12 +27,17 @@ class Client:
             self._server = subprocess.Popen(
                 [server["command"], *server["args"]], stdin=-1, stdout=-1, text=True
             )
-            self._ask("initialize")
+            own = {"name": "scripted", "version": "1"}
+            self._ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=own)
+            self._send(method="notifications/initialized")
             self.tools = [f"mcp__cbm__{tool['name']}" for tool in self._ask("tools/list")["tools"]]
             self.servers = [{"name": "cbm", "status": "connected"}]
 
+    def _send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self._server.stdin, flush=True)
+
     def _ask(self, method, **params):
-        print(json.dumps({"id": 1, "method": method, "params": params}), file=self._server.stdin, flush=True)
+        self._send(id=1, method=method, params=params)
         return json.loads(self._server.stdout.readline())["result"]
 
     def start(self):

@@ -20,6 +20,7 @@ from ..prices import LIBRARY, Prices
 from ..session import REFUSED, Session
 from .audit import Audit
 from .bridge import Bridge
+from .checkout import Checkout
 from .costs import priced_parts
 from .dialogue import Dialogue
 from .launchers.client import Client
@@ -30,8 +31,9 @@ from .withheld import Withheld
 
 class ClientAgent:
     def __init__(self, client: Client, settings: Settings, frozen: FrozenWorktrees) -> None:
+        self._checkout = Checkout.find(Path(settings.repo), frozen.scratch)
         try:
-            client.prepare(frozen.scratch)
+            client.prepare(frozen.scratch, self._checkout)
         except (AttributeError, TypeError) as error:
             raise InputError(
                 f"{client.reader.title}'s own settings have an unknown shape: {error}"
@@ -66,7 +68,8 @@ class ClientAgent:
 
     async def _run_in_own_directory(self, session: Session) -> str:
         with _directory(self._scratch) as place, self._client.login.linked_into(place):
-            async with Bridge(session, place) if session.condition == "graph" else nullcontext() as bridge:
+            graph = session.condition == "graph"
+            async with Bridge(session, place, self._checkout) if graph else nullcontext() as bridge:
                 return await self._converse(
                     Dialogue(self._client, session, place, bridge, self._prices), session, place, bridge
                 )

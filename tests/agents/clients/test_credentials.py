@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from pytest_cbm_savings.agents.clients import client_class
+from pytest_cbm_savings.agents.clients.checkout import Checkout
 from pytest_cbm_savings.errors import InputError
 from pytest_cbm_savings.records import Budget
 
@@ -50,7 +51,7 @@ def prepared(tmp_path, monkeypatch):
         for variable, value in {"HOME": tmp_path / "home", "PATH": tmp_path / "bin", **variables}.items():
             monkeypatch.setenv(variable, str(value))
         client = launcher("openai/model", SimpleNamespace(budget=Budget(), request_options={}))
-        client.prepare(tmp_path)
+        client.prepare(tmp_path, Checkout([], tmp_path))
         return client
 
     return prepare

@@ -4,16 +4,18 @@ import base64
 import json
 import os
 import re
+import shutil
 import signal
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from pytest_cbm_savings.records import CONDITIONS
 
 from support.model_server import Fail, Say
-from support.project import processes_under, wait_until
+from support.project import ROOT, processes_under, wait_until
 from support.real_clients import CANARY, KEY, MODELS, User, planted_in_repository
 from support.repository import RIGHT, fingerprint, write
 
@@ -488,3 +490,27 @@ def test_two_scripts_in_one_reply_are_put_down_to_their_commands(project, model,
         else usual(r)
     )
     assert list(project.run(user.agent).summary["breakdown"]["baseline"]["results"]) == ["exec_command"]
+
+
+@only("codex")
+def test_codexs_shell_is_not_told_where_the_checkout_is(project, model, user, monkeypatch):
+    """Codex and Node.js are installed in the checkout."""
+    modules = project.path / "node_modules"
+    shutil.copytree(Path(PROGRAMS).parent / "@openai", modules / "@openai")
+    (modules / ".bin").mkdir()
+    (modules / ".bin/codex").symlink_to("../@openai/codex/bin/codex.js")
+    (modules / ".bin/node").symlink_to(shutil.which("node"))
+    monkeypatch.setenv("PATH", str(modules / ".bin"), prepend=os.pathsep)
+    for name in ("OLDPWD", "VIRTUAL_ENV", "GITHUB_WORKSPACE", "PYTHONPATH"):
+        monkeypatch.setenv(name, str(project.path))
+    looks = [
+        "env; command -v rg; rg --version",
+        "ps -eww -o args; cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ; ls -l /proc/[0-9]*/exe",
+        "cd $TMPDIR/..; cat codex/config.toml; find . -type l -exec readlink {} +",
+    ]
+    model.script = user.script(graph=[user.shell(command) for command in looks])
+    project.run(user.agent, "--cbm-graph-file-tools")
+    seen = " ".join([request for request in model.requests if request.condition == "graph"][-1].results)
+    assert all(text in seen for text in ("PATH=", "ripgrep", "relay.py"))
+    assert str(project.path) not in seen
+    assert str(ROOT / "pytest_cbm_savings") not in seen

@@ -347,3 +347,22 @@ def test_a_client_that_never_fetches_the_graphs_tools_is_a_dead_server(project, 
     run = project.run("--cbm-agent=opencode:a/b", ONE)
     assert exclusion(run) == "dead server: opencode 1.5 went on without fetching the graph's tools"
     assert run.manifest["withheld"] == ["AGENTS.md", "questions.cbm.yaml", "shop/AGENTS.md"]
+
+
+def test_a_client_in_the_checkout_runs_and_is_not_told_where_that_is(project, claude, monkeypatch):
+    claude('(OUTSIDE / f"told-{client.graph}").write_text(json.dumps([dict(os.environ), sys.argv[1:]]))')
+    own = project.path / ".venv/bin"
+    own.mkdir(parents=True)
+    (own / "python").symlink_to(sys.executable)
+    cbm = project.faulty_cbm("pass")
+    code = (project.outside / "bin/claude").read_text().partition("\n")[2]
+    (project.outside / "bin/claude").rename(own / "claude").write_text(f"#!/usr/bin/env python\n{code}")
+    monkeypatch.setattr(sys, "executable", str(own / "python"))
+    monkeypatch.setenv("PATH", str(own), prepend=os.pathsep)
+    for name in ("OLDPWD", "_", "VIRTUAL_ENV", "GITHUB_WORKSPACE", "INIT_CWD", "NODE_PATH"):
+        monkeypatch.setenv(name, str(project.path))
+    project.run(AGENT, ONE, cbm).counts(passed=1, deselected=1)
+    told = "".join((project.outside / f"told-{graph}").read_text() for graph in (True, False))
+    assert "relay.py" in told
+    assert str(project.path) not in told
+    assert str(ROOT / "pytest_cbm_savings") not in told

@@ -20,6 +20,7 @@ from ....spec.settings import Settings
 from ....spec.text import read_text
 from ....worktrees.environment import NO_USER_CONFIG
 from ...session import Session
+from ..checkout import Checkout
 from ..logs.log import Log
 from .login import Login
 
@@ -94,8 +95,10 @@ class Client(ABC):
             if not self.own_variables.match(name) and not name.startswith(("CBM_", "PYTEST_"))
         }
 
-    def prepare(self, scratch: Path) -> None:
+    def prepare(self, scratch: Path, checkout: Checkout) -> None:
         """Refuse, before any spending, a client that cannot run or has no login."""
+        self.checkout = checkout
+        self.environment = checkout.hidden_in(self.environment)
         self.adopt_login()
         self.login.secrets |= set(secrets_in(self.environment))
         with TemporaryDirectory(dir=scratch) as directory, self.login.linked_into(place := Path(directory)):

@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import os
 import re
 import subprocess
 import tomllib
@@ -18,9 +19,11 @@ from ....errors import InputError
 from ....mirrors import mirror
 from ....spec.text import read_text
 from ...session import Session
+from ..checkout import Checkout
 from ..logs.codex import Reader
 from ..logs.codex_trace import SHELL
 from ..logs.log import Log
+from . import codex_copy
 from .client import SERVER, Client, Launch, Toolset, read_settings
 from .renewal import Renewal
 
@@ -72,6 +75,10 @@ class Launcher(Client):
         "whose commands were audited afterwards.",
         "Codex shows the model that it asked for, unless the provider says that it rerouted the request.",
     )
+
+    def prepare(self, scratch: Path, checkout: Checkout) -> None:
+        self.path = codex_copy.outside(checkout, self.path)
+        super().prepare(scratch, checkout)
 
     def adopt_login(self) -> None:
         directory = Path(self.user_variables.get("CODEX_HOME") or self.home / ".codex")
@@ -153,7 +160,8 @@ class Launcher(Client):
 
     def private_home(self, place: Path) -> dict[str, str]:
         (place / "codex").mkdir(exist_ok=True)
-        mirror(self.home, place / "home", hide=(".agents", ".codex"))
+        checkouts = [root.name for root in self.checkout.roots if root.parent == self.home.resolve()]
+        mirror(self.home, place / "home", hide=(".agents", ".codex", *checkouts))
         return {"HOME": str(place / "home"), "CODEX_HOME": str(place / "codex")}
 
     def check(self, run: Callable[..., subprocess.CompletedProcess[str]]) -> None:
@@ -163,7 +171,9 @@ class Launcher(Client):
             raise InputError(f"Codex's sandbox does not work on this machine: {said.strip()[-500:]}")
 
     def launch(self, session: Session, place: Path, server: Sequence[str] | None) -> Launch:
-        shell = self.kept_apart(place) | {"HOME": str(place / "tmp")}
+        # Codex itself has aliases of the checkout's programs, but those would say where they are.
+        programs = self.checkout.left_out_of(self.user_variables.get("PATH", "")) or os.defpath
+        shell = self.kept_apart(place) | {"HOME": str(place / "tmp"), "PATH": programs}
         config = {
             **self._config,
             **_ISOLATION,

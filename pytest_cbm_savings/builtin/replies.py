@@ -1,8 +1,11 @@
-"""The server's side of MCP, as far as a fixed set of tools needs it."""
+"""The server's side of MCP, as far as a fixed set of tools needs it.
+
+The SDK is slow to import, and a stand-in starts for each connection.
+"""
 
 from typing import Any
 
-from . import __version__
+from .. import __version__
 
 _PROTOCOLS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 Message = dict[str, Any]
