@@ -62,7 +62,11 @@ class Runner:
         manifest, name = self._host.active.manifest, self.question(item).id
         if name in manifest.lapsed:
             return f"the question has lapsed: {manifest.lapsed[name]}"
-        return f"does not apply, because {manifest.not_applicable[name]}" if name in manifest.not_applicable else None
+        return (
+            f"does not apply, because {manifest.not_applicable[name]}"
+            if name in manifest.not_applicable
+            else None
+        )
 
     def pairs(self, item: pytest.Item) -> dict[str, Pair]:
         manifest = self._host.active.manifest

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError, some
 from ..names import SETTINGS_FILE, SETTINGS_TABLE
-from ..options import WITHOUT_CONFIGURATION, find_settings
+from ..options import find_settings
 from ..records import Question
 from ..settings import Settings
 from ..source import Source, definitions_in

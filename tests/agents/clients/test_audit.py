@@ -222,7 +222,9 @@ def test_a_broken_tool_is_no_fair_baseline(audit):
 )
 def test_a_configured_servers_programs_are_known_and_no_others(audit, configured, command):
     table = {"command": shlex.split(configured), "index": ["build-index", "{root}"]}
-    settings = Settings(conditions=(SetUp(server="mine"),), servers={"mine": table}, places={"servers.mine": ""})
+    settings = Settings(
+        conditions=(SetUp(server="mine"),), servers={"mine": table}, places={"servers.mine": ""}
+    )
     servers = server_programs(settings)
     with pytest.raises(IsolationBreach, match="ran the server mine"):
         audit(Call("exec_command", {"cmd": command}, "ran", "add_tax"), servers=servers)

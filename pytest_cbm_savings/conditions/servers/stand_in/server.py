@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ....mcp_replies import reply_to, text_result, tool_call
 from ....names import VERSION
 from . import STAND_IN_NAME
+from .replies import reply_to, text_result, tool_call
 from .schemas import CHANGING_TOOLS, TOOLS
 from .tools import ToolError, Tools
 

@@ -1,8 +1,11 @@
-"""The server's side of MCP, as far as a fixed set of tools needs it."""
+"""The server's side of MCP, as far as a fixed set of tools needs it.
+
+The SDK is slow to import, and a stand-in starts for each connection.
+"""
 
 from typing import Any
 
-from .names import VERSION
+from ....names import VERSION
 
 _PROTOCOLS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 Message = dict[str, Any]
