@@ -249,6 +249,14 @@ class Settings:
         control="observed",
         option="AGENT",
     )
+    profile: str = setting(
+        "method",
+        {"enum": ["method", "installed"]},
+        "`method` compares the graph alone with files alone. `installed` compares a stock coding agent with "
+        "the same one after CBM's installer",
+        control="session",
+        option="PROFILE",
+    )
     replicates: int = setting(
         1, _whole(1, 10_000), "How often each question is asked", control="run", option="N"
     )
@@ -363,6 +371,13 @@ class Settings:
         _BOOLEAN,
         "Stop as soon as no remaining result could pass a quality gate",
         control=None,
+        option=_FLAG,
+    )
+    until_settled: bool = setting(
+        False,
+        _BOOLEAN,
+        "Look at the results at fixed points, and stop once the direction and every gate are decided",
+        control="run",
         option=_FLAG,
     )
     shard: str | None = setting(

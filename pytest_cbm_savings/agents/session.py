@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -45,6 +46,7 @@ class Tally:
     tool_calls: int = 0
     graph_calls: int = 0
     graph_errors: int = 0
+    graph_tools_called: Counter[str] = field(default_factory=Counter)
     failure: InfrastructureError | None = None
     ended: bool = False
 
@@ -141,6 +143,9 @@ class AgentSession:
         self._tally.tool_calls += 1
         if graph and not refused:
             self._tally.graph_calls += 1
+            self._tally.graph_tools_called[
+                max(filter(name.endswith, self.graph_tools), key=len, default=name)
+            ] += 1
             if not self.has_graph:
                 self._breach(name)
 

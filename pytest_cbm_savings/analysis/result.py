@@ -18,6 +18,7 @@ from ..records import (
     Window,
     total_of,
 )
+from .adoption import Adoption, adoption_of
 from .breakdown import Breakdown, breakdown_of
 from .charges import charged_pairs
 from .gates import Gate, GateInputs, check_gates
@@ -95,6 +96,7 @@ class ConditionResult:
     quality: Quality
     windows: dict[Window, WindowSavings]
     charged: Savings | None
+    adoption: Adoption
     dimensions: dict[str, GroupResult]
     difficulties: dict[str, GroupResult]
     breakdown: Breakdown | None
@@ -133,6 +135,7 @@ def result_of(run: Run[Plan], name: str) -> ConditionResult:
         quality=inputs.quality,
         windows=windows,
         charged=inputs.charged,
+        adoption=adoption_of(counted),
         dimensions=_groups(plan, counted, DIMENSIONS, lambda question: question.dimension),
         difficulties=_groups(plan, counted, DIFFICULTIES, lambda question: question.difficulty),
         breakdown=breakdown_of(counted),

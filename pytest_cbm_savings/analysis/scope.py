@@ -53,6 +53,7 @@ class Scope:
     lapsed: dict[str, str]
 
     agent: str | None = None
+    profile: str | None = None
     model: str | None = None
     answered_by: list[str] = field(default_factory=list)
     client: str | None = None
@@ -117,6 +118,7 @@ def _with_set_up(scope: Scope, run: Run[Plan], manifest: Manifest, counted: Sequ
     return replace(
         scope,
         agent=agent.name,
+        profile=manifest.settings.profile,
         model=agent.model,
         answered_by=sorted({name for pair in counted for s in pair.sessions.values() for name in s.models}),
         client=agent.client,

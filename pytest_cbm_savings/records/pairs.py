@@ -39,6 +39,8 @@ class SessionRecord:
     split: Split | None = None
     # The graph calls that gave an error, as far as the plugin saw their results.
     graph_errors: int = 0
+    # How often it called each of the graph's tools, as far as its client names its calls.
+    graph_tools_called: dict[str, int] = field(default_factory=dict)
     # Set if an earlier attempt paid for it. It is `reused` if that was in another run.
     first_in: Provenance | None = None
     reused: bool = False

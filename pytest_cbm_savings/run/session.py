@@ -118,6 +118,7 @@ def _counted(tally: Tally, condition: Condition, outcome: Outcome) -> SessionRec
         models=tuple(sorted(tally.models)),
         split=split_of(tally.steps, total),
         graph_errors=tally.graph_errors,
+        graph_tools_called=dict(tally.graph_tools_called),
         partial_usage=known_part(requests) if began and total is None else None,
     )
 

@@ -6,7 +6,7 @@ from support.project import BAR
 AGENT = "--cbm-agent=openai:gpt-4o"
 BLOCK = "```answer\nshop/cart.py::Cart.total\nshop/prices.py::quote\n```"
 QUESTIONS = """\
-    - {id: callers, question: Who calls add_tax, difficulty: navigation, target: {kind: callers, symbol: add_tax}}
+    - {id: callers, question: Who calls it, difficulty: navigation, target: {kind: callers, symbol: add_tax}}
     - {id: where, question: Where is quote, difficulty: look-up, target: {kind: definition, symbol: quote}}
     - {id: stock, question: Where is reserve, target: {kind: definition, symbol: reserve}}
     """
