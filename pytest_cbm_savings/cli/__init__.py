@@ -1,15 +1,16 @@
-"""The `cbm-savings` command. Each subcommand is one module."""
+"""The `cbm-savings` command. Each subcommand is one module, which has an `add_to`."""
 
 import argparse
 import io
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from ..errors import InfrastructureError, InputError
 from ..names import VERSION
 from ..redaction import Redactor
-from . import compare, doctor, grade, init, latency, plan, report, run, soak, usage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -18,8 +19,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (run, init, doctor, report, compare, plan, grade, latency, soak, usage):
-        command.add_to(commands)
+    for module in pkgutil.iter_modules(__path__):
+        if add_to := getattr(import_module(f".{module.name}", __name__), "add_to", None):
+            add_to(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
