@@ -1,4 +1,4 @@
-"""Builds the stand-in's graph: definitions from `ast`, and calls matched by name."""
+"""Builds the stand-in's graph: definitions from `ast`, and calls and bases matched by name."""
 
 import ast
 import os
@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+Edge = tuple[int, int]
 
 
 class Node(NamedTuple):
@@ -22,21 +24,40 @@ class Node(NamedTuple):
         return self.qualified_name.rpartition(".")[0]
 
     @property
+    def parent_class(self) -> str:
+        return self.prefix if self.label == "Method" else ""
+
+    @property
+    def is_test(self) -> bool:
+        return any(part.startswith(("test_", "tests")) for part in self.file_path.split("/"))
+
+    @property
     def lines(self) -> str:
         return f"{self.start_line}-{self.end_line}"
 
 
 class Graph:
-    """`calls` holds (caller, callee) as positions in `nodes`."""
+    """`calls` holds (caller, callee), and `bases` (class, base), as positions in `nodes`."""
 
-    def __init__(self, nodes: list[Node], calls: list[tuple[int, int]]) -> None:
+    def __init__(self, nodes: list[Node], calls: list[Edge], bases: list[Edge]) -> None:
         self.nodes = nodes
         self.calls = calls
+        self.bases = bases
         self.callers: dict[Node, list[Node]] = defaultdict(list)
         self.callees: dict[Node, list[Node]] = defaultdict(list)
         for caller, callee in calls:
             self.callers[nodes[callee]].append(nodes[caller])
             self.callees[nodes[caller]].append(nodes[callee])
+
+
+def distances(edges: dict[Node, list[Node]], start: Node, most: int) -> dict[Node, int]:
+    """How many steps lead to each node that is at most so many away."""
+    hops: dict[Node, int] = {}
+    frontier, hop = {start}, 0
+    while frontier and (hop := hop + 1) <= most:
+        frontier = {neighbour for node in frontier for neighbour in edges[node]} - hops.keys()
+        hops |= dict.fromkeys(sorted(frontier), hop)
+    return hops
 
 
 def python_files(root: Path) -> Iterator[str]:
@@ -51,6 +72,7 @@ def python_files(root: Path) -> Iterator[str]:
 def build(root: Path, project: str) -> Graph:
     nodes: list[Node] = []
     called: set[tuple[int, str]] = set()
+    extended: set[tuple[int, str]] = set()
     for file in python_files(root):
         code = (root / file).read_bytes()
         try:
@@ -60,19 +82,32 @@ def build(root: Path, project: str) -> Graph:
             continue
         dotted = f"{project}.{file.removesuffix('.py').replace('/', '.')}"
         nodes.append(Node(dotted, file, "Module", file, 1, max(1, len(code.splitlines()))))
-        _collect(module, nodes, called)
+        _collect(module, nodes, called, extended)
+    return Graph(nodes, _linked(nodes, called), _linked(nodes, extended))
+
+
+def _linked(nodes: list[Node], references: set[tuple[int, str]]) -> list[Edge]:
     by_name = defaultdict(list)
     for position, node in enumerate(nodes):
         by_name[node.name].append(position)
-    calls = []
-    for caller, name in sorted(called):
-        # A name defined in the caller's file means that one. Elsewhere, only an unambiguous name is linked.
-        near = [p for p in by_name[name] if nodes[p].file_path == nodes[caller].file_path]
-        calls += [(caller, callee) for callee in near or by_name[name][: len(by_name[name]) == 1]]
-    return Graph(nodes, calls)
+    edges = []
+    for user, name in sorted(references):
+        # A name defined in the user's file means that one. Elsewhere, only an unambiguous name is linked.
+        near = [p for p in by_name[name] if nodes[p].file_path == nodes[user].file_path]
+        if near or len(by_name[name]) == 1:
+            edges += [(user, used) for used in near or by_name[name]]
+    return edges
 
 
-def _collect(module: ast.Module, nodes: list[Node], called: set[tuple[int, str]]) -> None:
+def _last_name(expression: ast.expr) -> str:
+    if isinstance(expression, ast.Subscript):
+        return _last_name(expression.value)
+    return str(getattr(expression, "id", None) or getattr(expression, "attr", ""))
+
+
+def _collect(
+    module: ast.Module, nodes: list[Node], called: set[tuple[int, str]], extended: set[tuple[int, str]]
+) -> None:
     pending: list[tuple[ast.AST, int]] = [(module, len(nodes) - 1)]
     while pending:
         item, owner = pending.pop()
@@ -82,10 +117,11 @@ def _collect(module: ast.Module, nodes: list[Node], called: set[tuple[int, str]]
             label = "Class" if isinstance(item, ast.ClassDef) else label
             name = f"{outer.qualified_name}.{item.name}"
             nodes.append(Node(name, item.name, label, outer.file_path, item.lineno, item.end_lineno or 0))
+            extended.update((len(nodes) - 1, _last_name(base)) for base in getattr(item, "bases", ()))
             # Decorators, defaults and bases are evaluated outside the definition.
             pending += [(c, owner) for c in ast.iter_child_nodes(item) if not isinstance(c, ast.stmt)]
             pending += [(statement, len(nodes) - 1) for statement in reversed(item.body)]
             continue
         if isinstance(item, ast.Call):
-            called.add((owner, getattr(item.func, "id", None) or getattr(item.func, "attr", "")))
+            called.add((owner, _last_name(item.func)))
         pending += [(child, owner) for child in reversed(list(ast.iter_child_nodes(item)))]

@@ -39,8 +39,8 @@ class Projects:
         path = self._cache / f"{name}.index"
         written = path.stat().st_mtime_ns
         if name not in self._loaded or self._loaded[name][0] != written:
-            root, stamps, nodes, calls = json.loads(path.read_bytes())
-            graph = Graph([Node(*node) for node in nodes], calls)
+            root, stamps, nodes, calls, bases = json.loads(path.read_bytes())
+            graph = Graph([Node(*node) for node in nodes], calls, bases)
             self._loaded[name] = written, Project(name, Path(root), stamps, graph)
         return self._loaded[name][1]
 
@@ -52,6 +52,6 @@ class Projects:
             graph = build(root, name)
             self._cache.mkdir(parents=True, exist_ok=True)
             partial = self._cache / f"{name}.{os.getpid()}"
-            partial.write_text(json.dumps([str(root), stamps, graph.nodes, graph.calls]))
+            partial.write_text(json.dumps([str(root), stamps, graph.nodes, graph.calls, graph.bases]))
             partial.replace(self._cache / f"{name}.index")
         return self.load(name)

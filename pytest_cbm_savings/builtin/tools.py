@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .cypher import run_query
-from .graph import Node
+from .graph import Node, distances
 from .projects import Project, Projects
 
 Arguments = dict[str, Any]
@@ -26,7 +26,7 @@ class ToolError(Exception):
 
 
 def _row(cells: Iterable[object]) -> str:
-    return "  " + " ".join(json.dumps(c) if re.search(r'[\s"]', str(c)) else str(c) for c in cells)
+    return "  " + " ".join(json.dumps(c) if re.search(r'[\s"]', str(c)) else str(c) or "-" for c in cells)
 
 
 def _table(name: str, columns: str, rows: Sequence[Iterable[object]]) -> list[str]:
@@ -133,20 +133,12 @@ class Tools:
         lines = [f"function: {name}", f"direction: {direction}"]
         for title, way in (("callees", "outbound"), ("callers", "inbound")):
             if direction in (way, "both"):
-                hops = self._reach(getattr(project.graph, title), nodes[0], int(arguments.get("depth", 3)))
+                hops = distances(getattr(project.graph, title), nodes[0], int(arguments.get("depth", 3)))
                 shown = [n for n in hops if arguments.get("include_tests") or "test" not in n.file_path]
                 lines += [f"{title}_total: {len(shown)}", f"{title}: {len(shown)}  (rows: name hop{_GROUPED}"]
                 for prefix, group in groupby(sorted(shown, key=lambda n: (n.prefix, n)), lambda n: n.prefix):
                     lines += [f"{prefix}:", *(_row([node.name, hops[node]]) for node in group)]
         return _text(lines)
-
-    def _reach(self, edges: dict[Node, list[Node]], start: Node, depth: int) -> dict[Node, int]:
-        hops: dict[Node, int] = {}
-        frontier = {start}
-        for hop in range(1, min(depth, 100) + 1):
-            frontier = {neighbour for node in frontier for neighbour in edges[node]} - hops.keys()
-            hops |= dict.fromkeys(frontier, hop)
-        return hops
 
     def query_graph(self, project: Project, arguments: Arguments) -> Payload:
         columns, rows = run_query(project.graph, arguments["query"])

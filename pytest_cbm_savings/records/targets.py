@@ -21,6 +21,10 @@ Kind = Literal[
 ]
 # How many calls may lie between an answer's function and the subject. `None` is any number.
 HOPS: dict[Kind, int | None] = {"callers": 1, "two-hop-callers": 2, "three-hop-callers": 3, "reach": None}
+# To see what holds a call, an agent first reads this many lines above it.
+LINES_ABOVE_A_CALL = 30
+# In these languages no class stands around a function, so its own first line says all.
+OWNERLESS_SUFFIXES = (".go", ".c", ".h")
 
 
 class Target(TypedDict):

@@ -1,13 +1,15 @@
 """The complete answer to each kind of target, or the reason why the source does not prove one."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from ..records.targets import HOPS, Difficulty, Target
 from ..source import CODE_SUFFIXES, suffix_of
 from . import go_interfaces
-from .calls import caller_at, calls_of
-from .index import Index, Unprovable
+from .calls import caller_at, calls_of, passings_of
+from .effort import calls_to_trace
+from .index import Index, Place, Unprovable
 from .languages import language_of
 from .names import Gone, check_unique, find
 from .scope import is_aside
@@ -58,6 +60,9 @@ def _any_answer(index: Index, target: Target) -> Answer:
     if kind in HOPS:
         return _callers(index, subject, HOPS[kind])
     if kind == "calling-files":
+        # A new parameter would break a call under another name too.
+        if passings := passings_of(index, subject):
+            raise passings[0].doubt("is not a call, but may lead to one")
         paths = sorted({call.path for call in calls_of(index, subject)})
         return Answer(paths, _allowed(paths, [subject.path, *_tests_of(index, [subject], whole_files=True)]))
     if kind in ("subtypes", "implementers"):
@@ -109,9 +114,14 @@ def _spread(
 
 def _callers(index: Index, subject: Definition, hops: int | None) -> Answer:
     arguable = [subject.item]
+    calls: dict[Definition, list[Place]] = {}
 
     def callers(function: Definition) -> Iterable[Definition]:
-        for call in calls_of(index, function):
+        calls[function] = calls_of(index, function)
+        for place in passings_of(index, function):
+            holders = place.syntax.around(place.span)
+            arguable.extend(each.item for each in holders if each.kind == "function" and each.name)
+        for call in calls[function]:
             yield (caller := caller_at(call))
             for inner in call.syntax.around(call.span):
                 if inner.nested and inner.name:
@@ -120,8 +130,10 @@ def _callers(index: Index, subject: Definition, hops: int | None) -> Answer:
 
     distances, followed = _spread(subject, callers, hops)
     items, depth = _items(distances), max(distances.values(), default=0)
-    # One search for each hop, and a read of each file to see which function holds a call.
-    tool_calls = (hops or depth + 1) + len({each.path for each in distances})
+    by_hop: dict[int, list[Place]] = defaultdict(list)
+    for function, places in calls.items():
+        by_hop[distances.get(function, 0)] += places
+    tool_calls = calls_to_trace(by_hop.values())
     allowed = _allowed(items, [*arguable, *_tests_of(index, followed)])
     return Answer(items, allowed, depth, tool_calls, any(each.path != subject.path for each in distances))
 
@@ -133,14 +145,14 @@ def _subtypes(index: Index, subject: Definition) -> Answer:
         methods = go_interfaces.required_methods(index, subject)
         items = _items(go_interfaces.implementers(index, subject))
         tests = set.intersection(*(set(index.aside_with(name)) for name in methods))
-        # The interface is found and read, and then each method is searched for.
-        return Answer(items, _allowed(items, [subject.item, *tests]), tool_calls=2 + len(methods))
+        # One search shows the interface, and another its methods.
+        return Answer(items, _allowed(items, [subject.item, *tests]), tool_calls=2)
     # Rust's types have no subtypes, so only the first step finds any.
     limit = 1 if subject.path.endswith(".rs") else None
     distances, followed = _spread(subject, lambda each: direct_subtypes(index, each), limit)
     items, depth = _items(distances), max(distances.values(), default=0)
-    # Each type is searched for in its turn. In a flat family, one more search rules out the rest.
-    tool_calls = len(followed) if depth > 1 else 2
+    # One search for each level, and one that finds no more.
+    tool_calls = limit or depth + 1
     return Answer(items, _allowed(items, [subject.item, *_tests_of(index, followed)]), depth, tool_calls)
 
 

@@ -11,14 +11,14 @@ _SYMBOL = re.compile(r"\w+(\.\w+)?")
 
 
 def calls_of(index: Index, subject: Definition) -> list[Place]:
-    """All its calls in the project's own code."""
+    """All its calls by name in the project's own code."""
     if subject.kind != "function":
         raise Unprovable(f"{subject.symbol} is not a function")
     if subject.open or not subject.plain or _SPECIAL_METHOD.fullmatch(subject.name):
         raise Unprovable(f"{subject.item} may be called without its name")
     places = []
     for place in index.places(subject):
-        if place.is_in_test:
+        if place.is_in_test or place.span in place.syntax.passed:
             continue
         if place.span not in place.syntax.receivers:
             raise place.doubt("is not a call, but may lead to one")
@@ -28,6 +28,11 @@ def calls_of(index: Index, subject: Definition) -> list[Place]:
     if subject.owner and (rival := next((each for each in rivals if each.owner or not each.plain), None)):
         raise Unprovable(f"{subject.symbol} cannot be told from {rival.item}")
     return [place for place in places if _is_call_of(index, place, subject)]
+
+
+def passings_of(index: Index, subject: Definition) -> list[Place]:
+    """Where its name is handed on as a value, which may lead to a call under another name."""
+    return [each for each in index.places(subject) if each.span in each.syntax.passed and not each.is_in_test]
 
 
 def caller_at(place: Place) -> Definition:

@@ -17,8 +17,8 @@ QUOTED_LINES = range(4, 41)
 _MAX_FILES_IN_A_DIRECTORY = 30
 _SCOPE = "Leave out tests, examples, scripts and vendored code."
 _CALLS = (
-    "Count only calls by name. A call in a nested or anonymous function counts for the outermost function "
-    f"or method around it. {_SCOPE}"
+    "Count only calls by name: passing a function as a value is not one. A call in a nested or anonymous "
+    f"function counts for the outermost function or method around it. {_SCOPE}"
 )
 
 
@@ -34,6 +34,8 @@ class Form:
     suits: Callable[[Index, Definition], bool]
     accepts: Callable[[Answer], bool] = lambda _: True
     may_need_navigation: bool = False
+    # It is drawn for navigation only when the other forms have run out.
+    is_reserve: bool = False
 
     def target(self, index: Index, subject: Definition) -> Target:
         if self.kind == "functions":
@@ -140,7 +142,16 @@ FORMS = (
         "Quote the whole source of {subject} exactly, and name its file.",
         _is_quotable,
     ),
-    Form("callers", "callers", "relationship", _DIRECT + _CALLS, _is_function),
+    Form("callers", "callers", "relationship", _DIRECT + _CALLS, _is_function, is_reserve=True),
+    Form(
+        "chain",
+        "two-hop-callers",
+        "relationship",
+        _TWO_HOPS + _CALLS,
+        _is_function,
+        lambda answer: answer.depth == 2 and answer.difficulty == "navigation",
+        is_reserve=True,
+    ),
     Form(
         "namesake",
         "callers",
@@ -213,7 +224,6 @@ FORMS = (
         "A method that comes from an embedded type does not count. " + _SCOPE,
         _is_interface_in(".go"),
         _spans_files,
-        may_need_navigation=True,
     ),
     Form(
         "impls",

@@ -40,9 +40,12 @@ class Place(NamedTuple):
     def is_in_test(self) -> bool:
         return is_within(self.span, self.syntax.tests)
 
+    @property
+    def line(self) -> int:
+        return self.syntax.code.count(b"\n", 0, self.span[0]) + 1
+
     def doubt(self, what: str) -> Unprovable:
-        line = self.syntax.code.count(b"\n", 0, self.span[0]) + 1
-        return Unprovable(f"{self.syntax.text(self.span)} at {self.path}:{line} {what}")
+        return Unprovable(f"{self.syntax.text(self.span)} at {self.path}:{self.line} {what}")
 
 
 class Index:

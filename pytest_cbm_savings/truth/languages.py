@@ -14,6 +14,7 @@
 @interface                A definition that other types implement.
 @comment, @mention        Text, or one name, that neither defines nor calls, and gives no second name.
 @use                      A name that is read. It defines nothing, but may lead to a call.
+@passed                   A name whose value is an argument, or an element of a list. That is no call by name.
 
 A function's name in any other place is in doubt, so a form that a query lacks costs questions and not truth.
 """

@@ -39,7 +39,10 @@ def draw(source: Source, count: int, seed: int = 0, kept: Sequence[Question] = (
     if not count or not (paths := subject_files(source)):
         return []
     drawing = _Drawing(Index(source), paths, seed, kept)
-    navigation = _in_turn(drawing.questions(form, "navigation") for form in FORMS if form.may_need_navigation)
+    navigation = chain(
+        _in_turn(drawing.questions(form, "navigation") for form in FORMS if form.may_need_navigation),
+        _in_turn(drawing.questions(form, "navigation") for form in FORMS if form.is_reserve),
+    )
     look_ups = _in_turn(
         _in_turn([drawing.questions(form, "look-up") for form in FORMS if form.dimension == dimension])
         for dimension in DIMENSIONS

@@ -68,6 +68,7 @@ class Syntax:
     receivers: dict[Span, str] = field(default_factory=dict)
     mentions: set[Span] = field(default_factory=set)
     uses: set[Span] = field(default_factory=set)
+    passed: set[Span] = field(default_factory=set)
     comments: list[Span] = field(default_factory=list)
     tests: list[Span] = field(default_factory=list)
     # For each imported name, the modules that it is taken from, and those that it may stand for.
@@ -139,6 +140,8 @@ def _note_names(syntax: Syntax, captures: Captures) -> None:
             spans.append(captures[role].byte_range)
     if use := captures.get("use"):
         syntax.uses.add(use.byte_range)
+    if passed := captures.get("passed"):
+        syntax.passed.add(passed.byte_range)
     syntax.mentions.update(captures[role].byte_range for role in ("mention", "import") if role in captures)
     if not (module := node_text(captures.get("module")).strip('"`')):
         return

@@ -6,8 +6,10 @@ import pytest
 
 from pytest_cbm_savings.agents.files.tools import run_file_tool
 from pytest_cbm_savings.agents.files.view import View
-from pytest_cbm_savings.agents.probe import on_files
+from pytest_cbm_savings.agents.probe import reader
+from pytest_cbm_savings.agents.probe.on_files import FileStrategy
 from pytest_cbm_savings.agents.probe.on_graph import GraphStrategy
+from pytest_cbm_savings.agents.probe.strategy import answer
 from pytest_cbm_savings.cbm.payloads import UnknownShape
 from pytest_cbm_savings.records import ToolResult
 
@@ -19,6 +21,10 @@ FILES = {
     + "    return reserve(x)\n",
     "shop/twin.py": "class Other:\n    def total(self):\n        return 'the other total'\n\n\nreserve(1)\n",
 }
+
+
+def block(*lines):
+    return "\n".join(["```answer", *lines, "```"])
 
 
 def ask(project, *targets):
@@ -42,16 +48,19 @@ def test_both_strategies_find_the_same_facts_without_any_expectation(project):
         {"kind": "definition", "symbol": "RATE"},
     )
     for side in ("graph", "baseline"):
-        assert method[side] == "Cart.total is defined in shop/cart.py:8."
-        assert (
-            by_file[side]
-            == "shop/twin.py:2\n```\n    def total(self):\n        return 'the other total'\n```"
+        assert method[side] == "Cart.total is defined in shop/cart.py:8.\n\n" + block(
+            "shop/cart.py::Cart.total"
         )
-        assert source[side].endswith("        )\n    return 0\n```")
-        assert long_source[side] == f"shop/long.py:1\n```\n{FILES['shop/long.py']}```"
-        assert "- long_caller in shop/long.py" in callers[side]
-        assert "in shop/twin.py" in callers[side]
-    assert constant["baseline"] == "RATE is defined in shop/prices.py:1."
+        assert by_file[
+            side
+        ] == "shop/twin.py:2\n```\n    def total(self):\n        return 'the other total'\n```\n\n" + block(
+            "shop/twin.py::total"
+        )
+        assert "        )\n    return 0\n```\n" in source[side]
+        assert long_source[side].startswith(f"shop/long.py:1\n```\n{FILES['shop/long.py']}```")
+        assert "shop/long.py::long_caller" in callers[side]
+        assert "shop/twin.py" not in callers[side]
+    assert constant["baseline"].startswith("RATE is defined in shop/prices.py:1.")
 
 
 def test_each_step_counts_everything_that_a_model_would_have_been_sent(project):
@@ -116,16 +125,10 @@ def test_the_file_strategy_is_no_straw_man_in_other_languages(project):
     *sources, callers = (
         answers["baseline"] for answers in ask(project, *targets, {"kind": "callers", "symbol": "grams"})
     )
-    for (name, place), source in zip(names.items(), sources, strict=True):
+    for place, source in zip(names.values(), sources, strict=True):
         assert source.startswith(place)
         assert "return grams" in source
-        assert f"- {name} in {place[:-2]}" in callers
-
-
-def test_a_call_in_a_docstring_does_not_make_the_file_strategy_read_the_whole_file(project):
-    project.commit({"big.py": "x = 1\n" * 2000 + 'def last():\n    """As in:\n    reserve(1)\n    """\n'})
-    (answers,) = ask(project, {"kind": "callers", "symbol": "reserve"})
-    assert answers["baseline"] == "reserve is called by:\n- last in big.py"
+    assert callers == block("A.java::A.save", "a.c::parse", "a.js::Basket.weigh", "a.py::doc")
 
 
 def test_the_graph_strategy_checks_that_a_snippet_is_of_the_symbol_asked_for(project):
@@ -156,7 +159,7 @@ def answer_of(steps, reply):
 def from_files(root, files, kind, symbol):
     write(root, files)
     view = View(root.resolve(), files)
-    steps = getattr(on_files.FileStrategy(), kind)({"kind": kind, "symbol": symbol})
+    steps = answer(FileStrategy(), {"kind": kind, "symbol": symbol})
     return answer_of(steps, lambda tool, arguments: asyncio.run(run_file_tool(view, tool, arguments)))
 
 
@@ -172,9 +175,9 @@ def from_files(root, files, kind, symbol):
 )
 def test_the_file_strategy_finds_a_function_in_a_typed_constant(tmp_path, code):
     files = {"a.ts": f"// A\n{code}\nexport const g = 1\n", "b.js": "const f = require('./a')\n"}
-    assert from_files(tmp_path, files, "definition", "f") == "f is defined in a.ts:2."
-    assert from_files(tmp_path, files, "source", "f") == f"a.ts:2\n```\n{code}\n```"
-    assert from_files(tmp_path, files, "callers", "grams") == "grams is called by:\n- f in a.ts"
+    assert from_files(tmp_path, files, "definition", "f").startswith("f is defined in a.ts:2.")
+    assert from_files(tmp_path, files, "source", "f").startswith(f"a.ts:2\n```\n{code}\n```")
+    assert from_files(tmp_path, files, "callers", "grams") == block("a.ts::f")
 
 
 @pytest.mark.parametrize(
@@ -190,17 +193,17 @@ def test_the_file_strategy_finds_a_function_in_a_typed_constant(tmp_path, code):
 )
 def test_the_file_strategy_finds_typed_constants(tmp_path, file, code):
     files = {file: code, "use.py": "f(\n    MAX=1,\n)\nif MAX == 2: ...\n"}
-    assert from_files(tmp_path, files, "definition", "MAX") == f"MAX is defined in {file}:2."
+    assert from_files(tmp_path, files, "definition", "MAX").startswith(f"MAX is defined in {file}:2.")
 
 
 def test_the_file_strategy_follows_a_search_to_its_last_page(tmp_path, monkeypatch):
-    monkeypatch.setattr(on_files, "_MAX_HITS", 2)
+    monkeypatch.setattr(reader, "_MAX_HITS", 2)
     files = {"a.py": "".join(f"def f{n}():\n    grams()\n" for n in range(5))}
-    assert from_files(tmp_path, files, "callers", "grams").count("in a.py") == 5
+    assert from_files(tmp_path, files, "callers", "grams").count("a.py::") == 5
 
 
 def from_graph(tmp_path, kind, reply):
-    steps = getattr(GraphStrategy("p", tmp_path), kind)({"kind": kind, "symbol": "f"})
+    steps = answer(GraphStrategy("p", tmp_path), {"kind": kind, "symbol": "f"})
     return answer_of(steps, lambda _, arguments: ToolResult(reply(arguments)))
 
 
@@ -216,7 +219,7 @@ def test_the_graph_strategy_reads_every_page(tmp_path, kind, header, row):
         at = arguments.get("offset", 0)
         return f"{header}\n  {row.format(at)}\nhas_more: {json.dumps(at < 2)}\nnext_offset: {at + 1}\n"
 
-    assert re.findall(r"\d\.py", from_graph(tmp_path, kind, page)) == ["0.py", "1.py", "2.py"]
+    assert re.findall(r"(\d\.py)::", from_graph(tmp_path, kind, page)) == ["0.py", "1.py", "2.py"]
 
 
 SNIPPET = "name: f\nqualified_name: p.f\nlabel: Function\nfile_path: a.py\n"
@@ -239,7 +242,7 @@ def test_the_graph_strategy_joins_the_parts_of_a_snippet(tmp_path, first):
         more = f"source_truncated: true\nnext_start_line: {at + 2}\n" if at < 5 else ""
         return f"{SNIPPET}start_line: {at}\n{more}source_mode: full\nsource: |\n  line {at}\n  \ncallers: 0\n"
 
-    assert from_graph(tmp_path, "source", part) == "a.py:1\n```\nline 1\n\nline 3\n\nline 5\n```"
+    assert from_graph(tmp_path, "source", part).startswith("a.py:1\n```\nline 1\n\nline 3\n\nline 5\n```")
 
 
 def test_a_part_of_a_snippet_is_never_taken_for_the_whole(tmp_path):

@@ -114,6 +114,8 @@ def test_it_really_indexes(ask, tmp_path):
         return sorted(row["c.name"] for row in payloads.table(reply, "rows"))
 
     assert callers("decorate") == ["_multicall", "src/pluggy/_manager.py"]
+    far = ask("query_graph", query="MATCH (f {name: 'decorate'})<-[:CALLS*1..2]-(c:Method) RETURN c.name")
+    assert payloads.table(far, "rows") == [{"c.name": "register"}]
     trace = ask("trace_path", function_name="register", direction="outbound")
     assert [(row["name"], row["hop"]) for row in payloads.table(trace, "callees")] == [
         ("_multicall", "1"),

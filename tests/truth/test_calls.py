@@ -60,7 +60,7 @@ DOUBTS = {
     "redefined": ("py", "b.py", PY + "def add_tax(): pass\ndef other(): add_tax()"),
     "circle": ("py", "b.py", "from b import add_tax\ndef other(): add_tax(1)"),
     "alias": ("py", "b.py", "from shop.tax import add_tax as f\ndef other(): f(1)"),
-    "reference": ("py", "b.py", PY + "def other(): map(add_tax, [])"),
+    "reference": ("py", "b.py", PY + "def other():\n    f = add_tax\n    f(1)"),
     "string": ("py", "b.py", "def other(m): getattr(m, 'add_tax')(1)"),
     "top-level": ("py", "b.py", PY + "add_tax(1)"),
     "default-value": ("py", "b.py", PY + "def other(x=add_tax(1)): pass"),
@@ -173,3 +173,19 @@ def test_a_method_is_surely_called_only_by_its_own_class(callers, path, code):
 )
 def test_a_name_that_may_be_defined_elsewhere_is_not_unique(expected, path, code):
     assert expected(PROJECTS["py"] | {path: code}, "definition", "add_tax") is None
+
+
+@pytest.mark.parametrize(
+    ("language", "path", "code"),
+    [
+        ("py", "b.py", PY + "def other(): map(add_tax, [])"),
+        ("py", "b.py", "from shop import tax\ndef other(): sorted([], key=tax.add_tax)"),
+        ("js", "b.js", JS + "function other(xs) { xs.map(add_tax) }"),
+        ("go", "tax/b.go", "package tax\nfunc other() { apply(add_tax) }\n"),
+    ],
+)
+def test_passing_a_function_is_no_call_but_may_be_named(expected, callers, language, path, code):
+    files = PROJECTS[language] | {path: code}
+    assert callers(files) == ["total"]
+    assert f"{path}::other" in expected(files, "callers", "add_tax")["allowed"]
+    assert expected(files, "calling-files", "add_tax") is None

@@ -15,7 +15,7 @@ from ..protocol import Reply, ToolCall
 from ..session import CUT_NOTICE, Session
 from .on_files import FileStrategy
 from .on_graph import GraphStrategy
-from .strategy import Steps
+from .strategy import Steps, Strategy, answer
 
 
 class ProbeModel:
@@ -59,9 +59,11 @@ def _compact(value: object) -> str:
 class _Conversation:
     def __init__(self, model: ProbeModel, session: Session) -> None:
         assert session.target
-        strategy = GraphStrategy(session.project, session.worktree) if session.project else FileStrategy()
+        strategy: Strategy = (
+            GraphStrategy(session.project, session.worktree) if session.project else FileStrategy()
+        )
         self._tasks: list[Steps[str | None]] = [strategy.orient()] if session.orientation else []
-        self._tasks.append(getattr(strategy, session.target["kind"])(session.target))
+        self._tasks.append(answer(strategy, session.target))
         self._count = model.count
         schemas = _compact([vars(tool) for tool in session.tools])
         self._context = model.count_repeated(session.system_prompt) + model.count_repeated(schemas)

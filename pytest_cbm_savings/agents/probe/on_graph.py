@@ -1,12 +1,24 @@
 """The probe's strategy with CBM's tools: the one call that answers, in CBM's default output format."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...cbm import payloads
-from ...records import Target
-from .strategy import Call, Sought, Steps, callers_answer, definition_answer, source_answer
+from .strategy import Call, Excerpt, Steps, Symbol
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if "'" in text else f"'{text}'"
+
+
+def _symbol(row: payloads.Row) -> Symbol:
+    file, name = row["c.file_path"], row.get("c.name", "")
+    # Top-level code is a node that is named after its file.
+    if name in (file, Path(file).name):
+        return Symbol(file)
+    return Symbol(file, name, row.get("c.parent_class", "").rpartition(".")[2])
 
 
 class GraphStrategy:
@@ -35,41 +47,78 @@ class GraphStrategy:
             offset = payloads.next_offset(result.text, offset, len(page))
         return rows
 
-    def _definitions(self, sought: Sought) -> Steps[list[payloads.Row]]:
+    def _definitions(self, sought: Symbol) -> Steps[list[payloads.Row]]:
         narrowed = {"qn_pattern": rf"\.{sought.owner}\.{sought.name}$"} if sought.owner else {}
         narrowed |= {"file_pattern": f"*{Path(sought.file).name}"} if sought.file else {}
         found = yield from self._rows("search_graph", "results", name_pattern=f"^{sought.name}$", **narrowed)
-        rows = [row for row in payloads.definitions(found, sought.name) if sought.file in (None, row["file"])]
+        rows = [row for row in payloads.definitions(found, sought.name) if sought.file in ("", row["file"])]
         if not rows and sought.owner:  # CBM leaves Go's receivers out of qualified names
             return (yield from self._definitions(replace(sought, owner="")))
         # A variable of the same name is the answer only when no function or class is.
         return [row for row in rows if row["label"] != "Variable"] or rows
 
-    def definition(self, target: Target) -> Steps[str]:
-        rows = yield from self._definitions(Sought.of(target))
-        return definition_answer(target, ((row["file"], int(row["lines"].split("-")[0])) for row in rows))
+    def definitions(self, sought: Symbol) -> Steps[list[Excerpt]]:
+        rows = yield from self._definitions(sought)
+        return [Excerpt(row["file"], int(row["lines"].split("-")[0])) for row in rows]
 
-    def _callers(self, sought: Sought) -> Steps[list[payloads.Row]]:
-        # trace_path gives no file paths, and looking them up would cost the graph a second request.
-        where = [f"f.name = '{sought.name}'"]
-        where += [f"f.qualified_name ENDS WITH '.{sought.owner}.{sought.name}'"] if sought.owner else []
-        where += [f"f.file_path = '{sought.file}'"] if sought.file and "'" not in sought.file else []
-        query = f"MATCH (f)<-[:CALLS]-(c) WHERE {' AND '.join(where)} RETURN DISTINCT c.name, c.file_path"
-        rows = yield from self._rows("query_graph", "rows", query=query)
-        if not rows and sought.owner:
-            return (yield from self._callers(replace(sought, owner="")))
+    def _query(self, match: str, where: list[str], *properties: str) -> Steps[list[payloads.Row]]:
+        """These properties of each node `c` that matches."""
+        returned = ", ".join(f"c.{name}" for name in properties)
+        query = f"MATCH {match} WHERE {' AND '.join(where)} RETURN DISTINCT {returned}"
+        return (yield from self._rows("query_graph", "rows", query=query))
+
+    def _leading_to(self, sought: Symbol, edge: str, *properties: str) -> Steps[list[payloads.Row]]:
+        # trace_path gives no file paths, nor Go's receivers, and looking them up would cost a second request.
+        where = [f"f.parent_class ENDS WITH '.{sought.owner}'"] if sought.owner else []
+        where += [f"f.file_path = {_quoted(sought.file)}"] if sought.file else []
+        match = f"(f {{name: '{sought.name}'}})<-[:{edge}]-(c)"
+        rows = yield from self._query(match, [*where, "c.is_test = false"], *properties)
+        if not rows and sought.owner:  # a function that is assigned to a member has no class
+            return (yield from self._leading_to(replace(sought, owner=""), edge, *properties))
         return rows
 
-    def callers(self, target: Target) -> Steps[str]:
-        rows = yield from self._callers(Sought.of(target))
-        return callers_answer(target, ((row["c.name"], row["c.file_path"]) for row in rows))
+    def callers(self, sought: Symbol, hops: int | None) -> Steps[list[Symbol]]:
+        edge = {1: "CALLS", None: "CALLS*"}.get(hops, f"CALLS*1..{hops}")
+        rows = yield from self._leading_to(sought, edge, "name", "parent_class", "file_path")
+        return list(map(_symbol, rows))
 
-    def source(self, target: Target) -> Steps[str]:
-        sought = Sought.of(target)
-        first = yield from self._snippets([target["symbol"]])
+    def calling_files(self, sought: Symbol) -> Steps[list[Symbol]]:
+        return list(map(_symbol, (yield from self._leading_to(sought, "CALLS", "file_path"))))
+
+    def subtypes(self, sought: Symbol) -> Steps[list[Symbol]]:
+        rows = yield from self._leading_to(sought, "INHERITS|IMPLEMENTS*", "name", "file_path")
+        return list(map(_symbol, rows))
+
+    def functions(self, file: str) -> Steps[list[Symbol]]:
+        where = [f"c.file_path = {_quoted(file)}", "c.label =~ '^(Function|Method)$'"]
+        rows = yield from self._query("(c)", where, "name", "label", "start_line", "end_line")
+        spans = [(int(row["c.start_line"]), int(row["c.end_line"])) for row in rows]
+        # CBM lists a named closure as a function too, and only its lines show that it is inside another.
+        return [
+            Symbol(file, row["c.name"])
+            for row, (first, last) in zip(rows, spans, strict=True)
+            if row["c.label"] == "Function" and not any(start < first and last <= end for start, end in spans)
+        ]
+
+    def classes(self, directory: str) -> Steps[list[Symbol]]:
+        beside = "^" + re.sub(r"[^\w/-]", ".", directory) + "[^/]+$"
+        where = [f"c.file_path =~ '{beside}'", "c.label =~ '^(Class|Struct)$'", "c.is_test = false"]
+        rows = yield from self._query("(c)", where, "qualified_name", "file_path")
+        names = {row["c.qualified_name"] for row in rows}
+        return [
+            Symbol(row["c.file_path"], name)
+            for row in rows
+            for around, _, name in [row["c.qualified_name"].rpartition(".")]
+            if around not in names
+        ]
+
+    def sources(self, sought: Symbol) -> Steps[list[Excerpt]]:
+        first = yield from self._snippets([sought.dotted])
+        if not first and sought.owner:  # CBM leaves Go's receivers out of qualified names
+            first = yield from self._snippets([sought.name])
         # CBM's match ignores letter case, so even a single result may be another symbol.
         offered = first[0].get("suggestions", first) if first else []
-        right = [s for s in offered if s["name"] == sought.name and sought.file in (None, self._file(s))]
+        right = [s for s in offered if s["name"] == sought.name and sought.file in ("", self._file(s))]
         # A variable may only be the import of the function that is sought.
         names = [entry["qualified_name"] for entry in right if entry.get("label") != "Variable"]
         names = names or [row["qn"] for row in (yield from self._definitions(sought))]
@@ -78,8 +127,8 @@ class GraphStrategy:
         sources = []
         for snippet in snippets:
             if source := (yield from self._whole(snippet)):
-                sources.append((self._file(snippet), int(snippet["start_line"]), source))
-        return source_answer(sources)
+                sources.append(Excerpt(self._file(snippet), int(snippet["start_line"]), source))
+        return sources
 
     def _whole(self, snippet: dict[str, Any]) -> Steps[str]:
         """Later versions give an outline of a long class, and long source in parts."""

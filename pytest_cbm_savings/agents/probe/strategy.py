@@ -1,10 +1,13 @@
-"""What the two strategies share: their form, and the wording of their answers."""
+"""What the two strategies share: their form, the scope of a question, and the wording of their answers."""
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+from ...grading.answer_block import block_text
 from ...records import Target, ToolResult
+from ...records.targets import HOPS
+from ...truth.scope import is_aside
 
 T = TypeVar("T")
 Call = tuple[str, dict[str, Any]]
@@ -13,29 +16,95 @@ Steps = Generator[list[Call], list[ToolResult], T]
 
 
 @dataclass(frozen=True)
-class Sought:
-    """`Session.send` has the owner `Session` and the name `send`."""
+class Symbol:
+    """`Session.send` has the owner `Session` and the name `send`. Top-level code has no name.
 
-    owner: str
-    name: str
-    file: str | None
+    `file` is empty in a symbol that is sought anywhere.
+    """
 
-    @classmethod
-    def of(cls, target: Target) -> Self:
-        owner, _, name = target["symbol"].rpartition(".")
-        return cls(owner, name, target.get("file"))
+    file: str
+    name: str = ""
+    owner: str = ""
 
-
-def definition_answer(target: Target, places: Iterable[tuple[str, int]]) -> str:
-    listed = ", ".join(f"{file}:{line}" for file, line in sorted(set(places)))
-    return f"{target['symbol']} is defined in {listed}." if listed else "No definition was found."
+    @property
+    def dotted(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
 
 
-def callers_answer(target: Target, callers: Iterable[tuple[str, str]]) -> str:
-    listed = "".join(f"\n- {name} in {file}" for name, file in sorted(set(callers)))
-    return f"{target['symbol']} is called by:{listed}" if listed else "No caller was found."
+class Excerpt(NamedTuple):
+    file: str
+    line: int
+    code: str = ""
 
 
-def source_answer(sources: Iterable[tuple[str, int, str]]) -> str:
-    blocks = [f"{file}:{line}\n```\n{code.rstrip()}\n```" for file, line, code in sorted(sources)]
-    return "\n\n".join(blocks) or "No source was found."
+class Strategy(Protocol):
+    def orient(self) -> Steps[None]: ...
+
+    def definitions(self, sought: Symbol) -> Steps[list[Excerpt]]: ...
+
+    def sources(self, sought: Symbol) -> Steps[list[Excerpt]]: ...
+
+    def callers(self, sought: Symbol, hops: int | None) -> Steps[list[Symbol]]: ...
+
+    def calling_files(self, sought: Symbol) -> Steps[list[Symbol]]: ...
+
+    def subtypes(self, sought: Symbol) -> Steps[list[Symbol]]: ...
+
+    def functions(self, file: str) -> Steps[list[Symbol]]: ...
+
+    def classes(self, directory: str) -> Steps[list[Symbol]]:
+        """`directory` ends in a slash, or is empty for the root."""
+
+
+def is_in_scope(file: str) -> bool:
+    return not is_aside(file)
+
+
+def answer(strategy: Strategy, target: Target) -> Steps[str]:
+    kind = target["kind"]
+    if kind == "functions":
+        return _block((yield from strategy.functions(target["file"])))
+    if kind == "classes":
+        parts = [part for part in target["directory"].split("/") if part not in ("", ".")]
+        return _block(_own((yield from strategy.classes("".join(f"{part}/" for part in parts)))))
+    owner, _, name = target["symbol"].rpartition(".")
+    sought = Symbol(target.get("file", ""), name, owner)
+    if kind == "definition":
+        return _definition_answer(sought, _best((yield from strategy.definitions(sought))))
+    if kind == "source":
+        return _source_answer(sought, _best((yield from strategy.sources(sought))))
+    if kind == "calling-files":
+        return _block(_own((yield from strategy.calling_files(sought))))
+    if kind in HOPS:
+        callers = _own((yield from strategy.callers(sought, HOPS[kind])))
+        # Functions are asked for, so top-level code is named only when none calls it.
+        return _block([each for each in callers if each.name] or callers)
+    return _block(_own((yield from strategy.subtypes(sought))))
+
+
+def _own(symbols: Iterable[Symbol]) -> list[Symbol]:
+    return [each for each in symbols if is_in_scope(each.file)]
+
+
+def _best(excerpts: list[Excerpt]) -> list[Excerpt]:
+    """A test's definition is the answer only when there is no other."""
+    return sorted({each for each in excerpts if is_in_scope(each.file)} or set(excerpts))
+
+
+def _block(symbols: Iterable[Symbol]) -> str:
+    return block_text(sorted({f"{each.file}::{each.dotted}" if each.name else each.file for each in symbols}))
+
+
+def _definition_answer(sought: Symbol, places: list[Excerpt]) -> str:
+    listed = ", ".join(f"{each.file}:{each.line}" for each in places)
+    text = f"{sought.dotted} is defined in {listed}." if listed else "No definition was found."
+    return f"{text}\n\n{_block_of(sought, places)}"
+
+
+def _source_answer(sought: Symbol, sources: list[Excerpt]) -> str:
+    quoted = [f"{each.file}:{each.line}\n```\n{each.code.rstrip()}\n```" for each in sources]
+    return "\n\n".join([*(quoted or ["No source was found."]), _block_of(sought, sources)])
+
+
+def _block_of(sought: Symbol, excerpts: list[Excerpt]) -> str:
+    return _block(Symbol(each.file, sought.name, sought.owner) for each in excerpts)

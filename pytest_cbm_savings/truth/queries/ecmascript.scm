@@ -60,6 +60,8 @@
 (member_expression object: (identifier) @use)
 (new_expression constructor: (identifier) @use)
 
+(arguments [(identifier) @passed (member_expression property: (_) @passed)])
+
 (class_heritage) @heritage
 [(import_specifier alias: (_)) (export_specifier alias: (_)) (pair_pattern)] @rename
 (export_statement value: (_) @rename)

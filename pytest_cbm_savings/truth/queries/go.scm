@@ -18,6 +18,8 @@
 (argument_list (identifier) @use)
 (type_identifier) @use
 
+(argument_list [(identifier) @passed (selector_expression field: (_) @passed)])
+
 (function_declaration
   parameters: (parameter_list (parameter_declaration type: (_) @_type))
   (#match? @_type "^[*]?testing[.]")) @test

@@ -23,6 +23,11 @@
 (typed_parameter type: (type (identifier) @use))
 (function_definition return_type: (type (identifier) @use))
 
+(argument_list [(identifier) @passed (attribute attribute: (_) @passed)])
+(keyword_argument value: [(identifier) @passed (attribute attribute: (_) @passed)])
+(tuple (attribute attribute: (_) @passed))
+(list [(identifier) @passed (attribute attribute: (_) @passed)])
+
 (class_definition
   superclasses: (argument_list
     [
