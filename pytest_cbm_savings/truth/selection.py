@@ -111,6 +111,8 @@ class _Drawing:
         syntax = self._index.parsed(path)
         subjects = filter(self._may_be_named, syntax.definitions if syntax else ())
         shuffled = sorted(subjects, key=lambda each: self._rank(form.name, path, each.symbol))
+        # A private name is the likelier to be gone from a later commit.
+        shuffled.sort(key=lambda each: each.private or each.name.startswith("_"))
         for subject in shuffled[:_TRIED_IN_A_FILE]:
             try:
                 question = self._ask(subject, form, difficulty)

@@ -113,3 +113,9 @@ def test_a_directory_is_listed_only_if_all_of_it_is_certain(source_of, more, ask
         "shop/b.py": "class Stock: pass",
     }
     assert ("layout-shop" in [each.id for each in draw(source_of(files | more), 9, 0)]) == asked
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_public_name_is_asked_about_before_a_private_one(source_of, seed):
+    code = "".join(f"def _hidden_{n}(): pass\n" for n in range(9)) + "def shown(): pass"
+    assert draw(source_of({"a.py": code}), 1, seed)[0].target["symbol"] == "shown"
