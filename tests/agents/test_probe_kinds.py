@@ -148,6 +148,6 @@ def test_the_baseline_finds_a_method_far_below_its_class_without_reading_up_to_i
 def test_a_call_in_a_docstring_is_no_call_and_does_not_make_the_baseline_read_the_whole_file(tmp_path):
     code = "x = 1\n" * 2000 + 'def last():\n    """As in:\n    reserve(1)\n    """\n'
     code += "def reserve(n): pass\ndef order():\n    reserve(1)\n"
-    probed = Probed(tmp_path, {"big.py": code})
+    probed = Probed(tmp_path, {"big.py": code, "b.py": 'def f():\n    """As ``reserve()`` does."""\n'})
     turns = probed.passes(probed.asked(kind="callers", symbol="reserve"))
     assert list(map(len, turns)) == [1, 2]

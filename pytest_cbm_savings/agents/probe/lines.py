@@ -34,7 +34,9 @@ class Hit(NamedTuple):
         opening = (
             r"(?:^|\s)#|^\s*>>> " if self.file.endswith((".py", ".rb")) else r"(?:^|\s)//|^\s*(?:/\*|\* )"
         )
-        return re.split(opening, self.text)[0]
+        code = re.split(opening, self.text)[0]
+        # In Python, backticks can only be prose.
+        return re.sub(r"`+[^`]*`+", "", code) if self.file.endswith(".py") else code
 
 
 def name_defined(file: str, text: str) -> str | None:
