@@ -250,3 +250,11 @@ def test_a_part_of_a_snippet_is_never_taken_for_the_whole(tmp_path):
     assert "[CBM gives nothing past line 500.]" in from_graph(tmp_path, "source", lambda _: part)
     with pytest.raises(UnknownShape, match="from line 501"):
         from_graph(tmp_path, "source", lambda _: f"{part}next_start_line: 501\n")
+
+
+def test_the_file_strategy_reads_functions_assigned_to_members_and_annotated_methods(tmp_path):
+    code = "app.start = function (x) {\n  prepare(x);\n  return app.ready(x);\n};\n"
+    java = "class A {\n  <T> @Nullable T fetch(T x) {\n    return prepare(x);\n  }\n}\n"
+    files = {"app.js": code, "A.java": java}
+    assert from_files(tmp_path, files, "source", "start").startswith(f"app.js:1\n```\n{code}```")
+    assert from_files(tmp_path, files, "callers", "prepare") == block("A.java::A.fetch", "app.js::app.start")

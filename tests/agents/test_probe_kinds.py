@@ -151,3 +151,13 @@ def test_a_call_in_a_docstring_is_no_call_and_does_not_make_the_baseline_read_th
     probed = Probed(tmp_path, {"big.py": code, "b.py": 'def f():\n    """As ``reserve()`` does."""\n'})
     turns = probed.passes(probed.asked(kind="callers", symbol="reserve"))
     assert list(map(len, turns)) == [1, 2]
+
+
+def test_an_import_from_a_package_means_its_own_definition_and_not_a_submodules(tmp_path):
+    files = {
+        "store/__init__.py": "from . import disk\ndef load():\n    disk.load()\n",
+        "store/disk.py": "def load(): pass\n",
+        "use.py": "from store import load\ndef start():\n    load()\n",
+    }
+    probed = Probed(tmp_path, files)
+    probed.passes(probed.asked(kind="callers", symbol="load", file="store/disk.py"))

@@ -92,8 +92,9 @@ def _module_of(statement: Hit) -> list[str]:
 def _nearest(module: list[str], homes: set[str]) -> set[str]:
     """The files whose paths have most in common with the module's, which may only pass the name on."""
 
-    def shared(home: str) -> int:
-        return SequenceMatcher(None, module, posixpath.splitext(home)[0].split("/")).find_longest_match().size
+    def likeness(home: str) -> tuple[int, bool]:
+        parts = re.sub(r"(/(__init__|index|mod))?\.\w+$", "", home).split("/")
+        return SequenceMatcher(None, module, parts).find_longest_match().size, parts[-len(module) :] == module
 
-    most = max(map(shared, homes))
-    return {home for home in homes if shared(home) == most}
+    most = max(map(likeness, homes))
+    return {home for home in homes if likeness(home) == most}
