@@ -39,7 +39,10 @@ def draw(source: Source, count: int, seed: int = 0, kept: Sequence[Question] = (
     if not count or not (paths := subject_files(source)):
         return []
     drawing = _Drawing(Index(source), paths, seed, kept)
-    navigation = _in_turn(drawing.questions(form, "navigation") for form in FORMS if form.may_need_navigation)
+    navigation = chain(
+        _in_turn(drawing.questions(form, "navigation") for form in FORMS if form.may_need_navigation),
+        _in_turn(drawing.questions(form, "navigation") for form in FORMS if form.is_reserve),
+    )
     look_ups = _in_turn(
         _in_turn([drawing.questions(form, "look-up") for form in FORMS if form.dimension == dimension])
         for dimension in DIMENSIONS
@@ -108,6 +111,8 @@ class _Drawing:
         syntax = self._index.parsed(path)
         subjects = filter(self._may_be_named, syntax.definitions if syntax else ())
         shuffled = sorted(subjects, key=lambda each: self._rank(form.name, path, each.symbol))
+        # A private name is the likelier to be gone from a later commit.
+        shuffled.sort(key=lambda each: each.private or each.name.startswith("_"))
         for subject in shuffled[:_TRIED_IN_A_FILE]:
             try:
                 question = self._ask(subject, form, difficulty)

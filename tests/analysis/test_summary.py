@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from pytest_cbm_savings.analysis.summary import summarise
-from pytest_cbm_savings.records import Ending, Exclusion
+from pytest_cbm_savings.records import Ending, Exclusion, Stop
 
 from support.records import run_of, side
 
@@ -61,7 +61,7 @@ def test_a_value_exactly_at_its_threshold_passes():
         (run_of(*FIVE, gates={"min-token-reduction": 20}), "no min-graph-quality gate"),
         (run_of(*FIVE, gates=GATES, picked_by_outcome="--lf"), "picked by earlier outcomes"),
         (replace(run_of(*FIVE, gates=GATES), ending=None), "it was killed"),
-        (replace(run_of(*FIVE, gates=GATES), ending=Ending("Ctrl-C")), "Ctrl-C"),
+        (replace(run_of(*FIVE, gates=GATES), ending=Ending(Stop("Ctrl-C"))), "Ctrl-C"),
         (
             replace(run_of(*FIVE, GOOD, gates=GATES), trials=run_of(*FIVE).trials),
             "1 of 6 pairs did not finish",

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_cbm_savings.analysis.changes import compare
 from pytest_cbm_savings.analysis.pilot import forecast
-from pytest_cbm_savings.records import Ending, Exclusion, Usage
+from pytest_cbm_savings.records import Ending, Exclusion, Stop, Usage
 
 from support.judge import JUDGE, with_judge
 from support.project import BAR
@@ -80,8 +80,8 @@ def test_an_open_question_fails_the_gate():
     idle = run_of(*((side(n), side(9, calls=0)) for n in SIZES))
     unknown = changed(sessions={"graph": side(None, "ungraded"), "baseline": side(9)})
     for b in (
-        replace(a, ending=Ending("Ctrl-C")),
-        changed(excluded=Exclusion("API failure", "")),
+        replace(a, ending=Ending(Stop("Ctrl-C"))),
+        changed(exclusions=(Exclusion("API failure", ""),)),
         unknown,
         idle,
     ):

@@ -38,7 +38,7 @@ def test_a_client_hook_is_found_and_a_broken_conftest_is_named(project, command)
     assert "pytest_cbm_run_session in conftest.py" in command("doctor").text
     project.write({"conftest.py": "import not_installed"})
     done = command("doctor", "--agent=probe")
-    assert (done.status, "not_installed" in done.text, "--noconftest questions.cbm.yaml`" in done.text) == (
+    assert (done.status, "not_installed" in done.text, "with `cbm-savings run`" in done.text) == (
         0,
         True,
         True,

@@ -71,9 +71,15 @@ def test_the_runs_judge_sees_only_what_has_changed(project, model, command):
     model.requests.clear()
     assert command("grade", run.directory).status == 0
     assert not model.requests
-    project.write({"questions.cbm.yaml": QUESTIONS.replace("id: where", "id: where\n      answer: Line 4.")})
+    project.write(
+        {
+            "questions.cbm.yaml": QUESTIONS.replace(
+                "id: where", "id: where\n      answer: Line 4 of shop/prices.py."
+            )
+        }
+    )
     command("grade", run.directory, "--questions=questions.cbm.yaml")
-    assert ["Line 4." in request.prompts[0] for request in judge_requests(model)] == [True] * 3
+    assert ["Line 4 of" in request.prompts[0] for request in judge_requests(model)] == [True] * 3
     command("grade", run.directory, "--judge=openai:scripted-judge")
     assert len(judge_requests(model)) == 3 + 6
 
@@ -93,7 +99,10 @@ def test_a_hooks_grades_stay_unless_they_are_dropped(project, command):
     project.client(more="def pytest_cbm_grade(question): return 'FAIL' if question.id == 'where' else None")
     run = project.run()
     command("grade", run.directory)
-    assert (means(run.summary), run.summary["scope"]["grader"]) == ((0.5, 0.5), "`expect`")
+    assert (means(run.summary), run.summary["scope"]["grader"]) == (
+        (0.5, 0.5),
+        "pytest_cbm_grade in conftest.py, else `expect`",
+    )
     command("grade", run.directory, "--no-hook")
     assert (means(run.summary), run.summary["scope"]["grader"]) == ((1, 1), "`expect`")
 

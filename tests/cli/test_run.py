@@ -25,7 +25,7 @@ def summary(project):
 
 
 def test_it_gives_a_verdict_where_nothing_is_prepared_and_writes_only_its_run(project, model):
-    project.no_question_file()
+    git(project.path, "rm", "-q", "questions.cbm.yaml")
     (project.path / "pyproject.toml").unlink()
     project.commit(
         {"pytest.ini": "[pytest]\naddopts = --no-such-option\n", "conftest.py": "import missing\n"}

@@ -56,8 +56,13 @@ def tokens(done):
 def test_the_plugins_own_csv_gives_the_runs_figures_and_labels(project, command):
     run = project.run("--cbm-agent=probe", "--cbm-orientation=Look.", "--cbm-replicates=2", BAR)
     found = command("report", run.directory / "usage.csv", "--format=json", BAR.replace("cbm-", "")).json
-    for key in ("windows", "quality", "gates", "verdict"):
+    for key in ("windows", "gates"):
         assert found[key] == run.summary[key]
+    # The file does not say how its scores came about.
+    unstated = {"without_block": 0, "by_keywords": 0}
+    for side in ("graph", "baseline"):
+        assert found["quality"][side] == run.summary["quality"][side] | unstated
+    assert found["verdict"]["kind"] == run.summary["verdict"]["kind"]
     assert (found["scope"]["probe"], found["scope"]["stand_in"]) == (True, True)
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from pytest_cbm_savings.analysis.gates import Gate
 from pytest_cbm_savings.analysis.summary import summarise
-from pytest_cbm_savings.records import Exclusion
+from pytest_cbm_savings.records import Exclusion, Subset
 from pytest_cbm_savings.report import markdown, terminal
 from pytest_cbm_savings.report.parts import gate_text
 from pytest_cbm_savings.report.view import view_of
@@ -16,7 +16,7 @@ def crowded():
     pairs = run_of(*[(side(10**9, "ungraded", 10**4), side(10**10, "PARTIAL", n)) for n in range(40)]).trials
     pairs = [replace(pair, question_id=pair.question_id.rjust(60, "q")) for pair in pairs]
     pairs[-1] = replace(pairs[-1], exclusions=(Exclusion("API failure", HOSTILE, "graph"),))
-    return view_of(summarise(run_of(*pairs, subset=HOSTILE)))
+    return view_of(summarise(run_of(*pairs, subset=Subset(paths=(HOSTILE,)))))
 
 
 def test_the_terminal_summary_fits_100_columns_and_holds_no_escapes():

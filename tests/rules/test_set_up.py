@@ -42,17 +42,20 @@ def test_rule_2_the_manifest_is_whole_before_the_first_session_and_later_edits_c
     assert seen == run.manifest
     assert (seen["repository"]["name"], seen["repository"]["sha"]) == ("shop", project.sha)
     assert [question["expect"]["cites"][-1] for question in seen["questions"]] == ["shop/prices.py"] * 2
-    assert (seen["cbm"]["mode"], seen["agent"]["model"], seen["replicates"]) == ("fast", "my-model", 2)
-    assert (seen["budget"]["max_turns"], seen["budget"]["context_limit"]) == (7, 9000)
+    (graph,), controls = seen["conditions"], seen["controls"]
+    assert (graph["controls"]["mode"], seen["agent"]["model"], controls["replicates"]) == (
+        "fast",
+        "my-model",
+        2,
+    )
+    assert (controls["max-turns"], controls["context-limit"]) == (7, 9000)
     assert "conftest.py" in seen["agent"]["client"]
-    assert [pair["order"] for pair in seen["pairs"]] == [
+    assert [trial["order"] for trial in seen["trials"]] == [
         run.pairs[name]["order"] for name in sorted(run.pairs)
     ]
-    assert '"shop"' in seen["conditions"]["graph"]["instructions"]
-    for control in ("system_prompt", "condition_order", "warm_up", "aggregation"):
-        assert seen[control]
-    assert seen["machine"]["os"]
-    assert seen["cbm"]["version"]
+    assert '"shop"' in graph["instructions"]
+    assert (controls["aggregation"], seen["warm_up_sessions"]) == ("totals", 0)
+    assert all([controls["system-prompt"], seen["machine"]["os"], graph["server"]["version"]])
 
 
 def test_rule_3_a_pair_answered_by_two_models_is_excluded(project, model):

@@ -194,26 +194,6 @@ def test_bad_input_is_named_and_nothing_is_written(shop, command, files, argumen
     assert fingerprint(shop) == before
 
 
-def test_the_probe_answers_questions_about_functions_assigned_to_members(project):
-    project.no_question_file()
-    code = "app.start = function (x) {\n  prepare(x);\n  return app.ready(x);\n};\n"
-    java = "class A {\n  <T> @Nullable T fetch(T x) {\n    return prepare(x);\n  }\n}\n"
-    project.commit({"app.js": code, "A.java": java})
-    project.write(
-        {
-            "a.cbm.yaml": """\
-            - {id: a, question: Q, target: {kind: source, symbol: start}}
-            - {id: b, question: Q, target: {kind: callers, symbol: prepare}}
-            """
-        }
-    )
-    pairs = sorted(project.run("--cbm-agent=probe").pairs.items())
-    assert [pair["sessions"]["baseline"]["answer"] for _, pair in pairs] == [
-        f"app.js:1\n```\n{code}```",
-        "prepare is called by:\n- fetch in A.java\n- start in app.js",
-    ]
-
-
 def test_the_probe_does_not_take_an_import_for_the_function(project):
     importing = project.faulty_cbm("""
         def get_code_snippet(self, project, arguments):

@@ -14,7 +14,10 @@ from support.repository import QUESTIONS
         ("expect: {mentions: [Cart.totl]}", "totl does not exist at {sha}"),
         ("expect: {mentions: [relationship]}", "relationship does not exist at {sha}, outside the withheld"),
         ("expect: {mentions: [uncommitted]}", "uncommitted does not exist at {sha}"),
-        ("target: {kind: source, symbol: add_ta}", "add_ta does not exist at {sha}"),
+        (
+            "target: {kind: source, symbol: add_ta}\n  expect: {mentions: [quote]}",
+            "add_ta does not exist at {sha}",
+        ),
     ],
 )
 def test_what_is_expected_must_be_visible_at_the_commit(project, model, part, error):
