@@ -11,6 +11,7 @@ from operator import itemgetter
 from .student import Z_95, t_95, t_beyond, z_beyond
 
 MIN_QUESTIONS = 5
+ERROR_RATE = 0.05
 
 Interval = tuple[float, float]
 # For each question, its (baseline, graph) pairs. A question without pairs is ignored.
@@ -44,8 +45,18 @@ def _jackknife(*factors: Clusters, error_rate: float = 0.05) -> Interval | None:
         estimate *= baseline / graph
         logs = [value + log(ratio) for value, ratio in zip(logs, without, strict=True)]
         shares = [share + b / baseline + g / graph for share, (b, g) in zip(shares, totals, strict=True)]
-    centre = fsum(logs) / count
-    pulls = [centre - value for value in logs]
+    least = hypot(*map(_rounding_margin, factors))
+    down, up = (max(least, margin) for margin in _margins(logs, shares, error_rate))
+    if max(down, up) > 700:  # exp() would overflow.
+        return None
+    return _informative(estimate / exp(down), estimate * exp(up))
+
+
+def _margins(without_each: Sequence[float], shares: Sequence[float], error_rate: float) -> Interval:
+    """How far the bounds lie below and above an estimate, from its value without each question."""
+    count = len(without_each)
+    centre = fsum(without_each) / count
+    pulls = [centre - value for value in without_each]
     squares = fsum(pull * pull for pull in pulls)
     error = sqrt(squares * (count - 1) / count)
 
@@ -53,11 +64,39 @@ def _jackknife(*factors: Clusters, error_rate: float = 0.05) -> Interval | None:
     # The first Edgeworth term of a studentised mean. It only ever widens, as a small sample may show the
     # long tail on the wrong side.
     skew = fsum(pull**3 for pull in pulls) / squares**1.5 * (2 * z**2 + 1) / 6 if squares else 0.0
-    least = hypot(*map(_rounding_margin, factors))
-    down, up = (max(least, error * (t + max(0.0, lean))) for lean in (-skew, skew))
-    if max(down, up) > 700:  # exp() would overflow.
+    return error * (t + max(0.0, -skew)), error * (t + max(0.0, skew))
+
+
+def positive_mean_interval(
+    questions: Sequence[Sequence[float]], error_rate: float = ERROR_RATE
+) -> Interval | None:
+    """For the mean of amounts such as dollars, by question. It is their total's ratio to their number."""
+    amounts = [own for own in questions if own]
+    if len(amounts) < MIN_QUESTIONS:
         return None
-    return _informative(estimate / exp(down), estimate * exp(up))
+    totals = [(fsum(own), float(len(own))) for own in amounts]
+    if not (without := _ratios_without_each(totals)):
+        return None
+    down, up = _margins(list(map(log, without)), [amount for amount, _ in totals], error_rate)
+    amount, number = _total(totals)
+    return _informative(amount / number / exp(down), amount / number * exp(up)) if up < 700 else None
+
+
+def mean_difference_interval(questions: Clusters, error_rate: float = ERROR_RATE) -> Interval | None:
+    """For the mean of graph minus baseline, in amounts such as dollars."""
+    questions = [pairs for pairs in questions if pairs]
+    totals = list(map(_total, questions))
+    baseline, graph = _total(totals)
+    if len(questions) < MIN_QUESTIONS or not baseline + graph:
+        return None
+    number = sum(map(len, questions))
+    without = [
+        ((graph - baseline) - (g - b)) / (number - len(pairs))
+        for (b, g), pairs in zip(totals, questions, strict=True)
+    ]
+    down, up = _margins(without, [b + g for b, g in totals], error_rate)
+    mean = (graph - baseline) / number
+    return (mean - down, mean + up) if down + up > 1e-12 * (baseline + graph) else None
 
 
 def negated(interval: Interval | None) -> Interval | None:

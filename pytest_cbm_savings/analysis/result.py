@@ -21,11 +21,14 @@ from ..records import (
 from .adoption import Adoption, adoption_of
 from .breakdown import Breakdown, breakdown_of
 from .charges import charged_pairs
+from .costs import CostPerQuestion, cost_per_question
 from .gates import Gate, GateInputs, check_gates
+from .intervals import ERROR_RATE
 from .quality import Quality, quality_of
 from .rubric import flags
 from .savings import MEASURES, Savings, WindowSavings, savings_of, window_savings
 from .scope import Scope, scope_of
+from .settling import Settled
 from .verdict import Verdict, verdict_on
 
 
@@ -93,9 +96,11 @@ class ConditionResult:
     scope: Scope
     incomplete: str | None
     unmeasured: int
+    settled: Settled | None
     quality: Quality
     windows: dict[Window, WindowSavings]
     charged: Savings | None
+    cost_per_question: CostPerQuestion | None
     adoption: Adoption
     dimensions: dict[str, GroupResult]
     difficulties: dict[str, GroupResult]
@@ -132,9 +137,11 @@ def result_of(run: Run[Plan], name: str) -> ConditionResult:
         scope=scope,
         incomplete=inputs.incomplete,
         unmeasured=len(unmeasured),
+        settled=None,
         quality=inputs.quality,
         windows=windows,
         charged=inputs.charged,
+        cost_per_question=cost_per_question(counted, ERROR_RATE),
         adoption=adoption_of(counted),
         dimensions=_groups(plan, counted, DIMENSIONS, lambda question: question.dimension),
         difficulties=_groups(plan, counted, DIFFICULTIES, lambda question: question.difficulty),

@@ -58,6 +58,7 @@ class Scope:
     answered_by: list[str] = field(default_factory=list)
     client: str | None = None
     caveats: list[str] = field(default_factory=list)
+    client_changes: list[str] = field(default_factory=list)
     prices: str | None = None
     tokenizer: str | None = None
     server: str | None = None
@@ -123,6 +124,7 @@ def _with_set_up(scope: Scope, run: Run[Plan], manifest: Manifest, counted: Sequ
         answered_by=sorted({name for pair in counted for s in pair.sessions.values() for name in s.models}),
         client=agent.client,
         caveats=list(agent.caveats),
+        client_changes=list(agent.changes),
         prices=_price_sources(agent),
         tokenizer=agent.tokenizer,
         stand_in=condition.is_stand_in,

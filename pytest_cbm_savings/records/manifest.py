@@ -39,6 +39,8 @@ class AgentInfo:
     caveats: tuple[str, ...] = ()
     # Who pays, as in "the key in OPENAI_API_KEY". It never holds the key itself.
     credential: str | None = None
+    # What the launcher changed in a coding agent.
+    changes: tuple[str, ...] = ()
 
     @property
     def probe(self) -> bool:
