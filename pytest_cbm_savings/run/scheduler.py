@@ -1,4 +1,4 @@
-"""Runs trials on a background event loop, some at once, for callers on pytest's thread."""
+"""Runs trials on a background event loop, `jobs` sessions at once, for callers on pytest's thread."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -41,7 +41,18 @@ class Scheduler:
         self._waiting.add(task)
         async with self._places:
             self._waiting.discard(task)
-            return await self._tracked(self._runner.run(key, grade_hook))
+            return await self._tracked(self._runner.run(key, grade_hook, self._give_way))
+
+    async def _give_way(self) -> None:
+        """Called between a trial's sessions.
+
+        A trial keeps its place, so that its sessions are close in time. But once too few trials are left to
+        fill another round, each queues again behind them, or the last would run with most places idle.
+        """
+        if len(self._waiting) < self._environment.settings.jobs:
+            self._places.release()
+            # If this is cancelled, the place is released twice. By then nothing more may start.
+            await self._places.acquire()
 
     async def _tracked(self, work: Coroutine[Any, Any, T]) -> T:
         task = asyncio.current_task()

@@ -1,5 +1,6 @@
 """Runs one trial: a session for each condition, in the planned order, and then the grading."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -21,12 +22,14 @@ class TrialRunner:
         self._workspaces = Workspaces(environment.frozen, environment.indexes)
         self._grader = TrialGrader(environment, run.manifest, run.judge, run.writer, run.policy)
 
-    async def run(self, key: TrialKey, grade_hook: GradeHook | None) -> Trial:
+    async def run(
+        self, key: TrialKey, grade_hook: GradeHook | None, give_way: Callable[[], Awaitable[None]]
+    ) -> Trial:
         """Only what the trial lacks is run, so asking again, as rerun plugins do, repeats nothing."""
         trial = self._run.writer.open_trial(key)
         if not trial.settled:
             question = self._questions[trial.question_id]
-            trial = await _Sessions(self._run, self._workspaces, trial, question).run()
+            trial = await _Sessions(self._run, self._workspaces, trial, question).run(give_way)
             ungraded = [name for name in trial.sound if trial.sessions[name].grade.verdict == "ungraded"]
             trial = await self._grader.by_rule(
                 replace(trial, grader_error=None), question, ungraded, grade_hook
@@ -46,11 +49,13 @@ class _Sessions:
         self._question = question
         self._failures: list[Exclusion] = []
 
-    async def run(self) -> Trial:
+    async def run(self, give_way: Callable[[], Awaitable[None]]) -> Trial:
         for name in [name for name in self._trial.order if name not in self._trial.sessions]:
             if not self._outcome().sound:
                 # No pair is left that could count.
                 break
+            if self._trial.sessions:
+                await give_way()
             try:
                 await self._session(name)
             except Halted:
