@@ -10,7 +10,7 @@ from pytest_cbm_savings.records import Exclusion, Grade, Question, Quotation, Sp
 from pytest_cbm_savings.store.directory import RunDirectory
 from pytest_cbm_savings.store.gradings import Gradings
 
-from support.browser import Browser
+from support.browser import Chromium
 from support.pages import FORMAT_2, page_of
 from support.records import run_of, side
 
@@ -46,7 +46,7 @@ CONTRASTS = """{
 def browser(tmp_path_factory):
     if not (executable := shutil.which("chromium")):
         pytest.skip("put chromium on PATH to test report.html in a browser")
-    started = Browser(executable, tmp_path_factory.mktemp("profile"))
+    started = Chromium(executable, tmp_path_factory.mktemp("profile"))
     yield started
     started.close()
 
@@ -56,7 +56,8 @@ def page(tmp_path_factory):
     """With every kind of section, and hostile text wherever a user, a server or a model has a say."""
     directory = RunDirectory(tmp_path_factory.mktemp("run"))
     run = Gradings(RunDirectory(FORMAT_2)).read()
-    pair = run.trials[1]
+    trial = run.trials[1]
+    pair = trial.pair("graph")
     evidence = {"evidence": (Quotation(MARKUP, 1, HOSTILE, False),), "unconfirmed": (HOSTILE,)}
     passes = [
         replace(attempt, marks={c: replace(m, reason=HOSTILE, **evidence) for c, m in attempt.marks.items()})
@@ -67,14 +68,14 @@ def page(tmp_path_factory):
         "graph": replace(side(10**9), grade=Grade("FAIL", HOSTILE), **hostile),
         "baseline": replace(pair.baseline, **hostile),
     }
-    pair = replace(pair, sessions=sessions, judgement=replace(pair.judgement, passes=passes))
+    trial = replace(trial, sessions=sessions, judgements={"graph": replace(pair.judgement, passes=passes)})
     directory.pair_path(pair.run_id).mkdir(parents=True)
     call = {"event": "tool_call", "name": HOSTILE, "arguments": {HOSTILE: 1}}
     directory.write_line(pair.run_id, "graph", json.dumps(call) + "\n")
     *others, lost = run_of(*[(side(100 * n), side(90)) for n in range(1, 40)]).trials
     others[0] = replace(others[0], question_id=MARKUP)
     run = run_of(
-        *(pair, *others, replace(lost, exclusions=(Exclusion("API failure", HOSTILE),))),
+        *(trial, *others, replace(lost, exclusions=(Exclusion("API failure", HOSTILE),))),
         gates={"min-pairs": 1, "min-graph-quality": 1},
         questions=(Question(HOSTILE, id=pair.question_id, dimension="definition", answer=HOSTILE),),
         repository=replace(run.manifest.repository, name=HOSTILE),

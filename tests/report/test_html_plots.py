@@ -45,7 +45,7 @@ def test_a_questions_marks_are_where_the_axis_says(counts, ticks, places, title)
 
 def test_replicates_are_averaged_only_where_both_sides_have_a_count():
     counts = [(100, 10), (300, 30), (9_000, None), (None, 5)]
-    *replicates, other = run_of(*[(side(a), side(b, "PARTIAL")) for a, b in counts]).trials
+    *replicates, other = run_of(*[(side(a), side(b, "PARTIAL")) for a, b in counts]).primary_pairs
     (chart,) = savings_plots.by_question([*(replace(p, question_id="q0") for p in replicates), other])
     assert [(row.text, len(row.dots)) for row in chart.rows] == [
         ("200 / 20 (1.00 / 0.50)", 2),
@@ -54,7 +54,7 @@ def test_replicates_are_averaged_only_where_both_sides_have_a_count():
 
 
 def test_an_ungraded_answer_is_not_drawn_as_a_fail():
-    pairs = run_of((side(100, "FAIL"), side(50, "PARTIAL")), (side(70), side(20, "ungraded"))).trials
+    pairs = run_of((side(100, "FAIL"), side(50, "PARTIAL")), (side(70), side(20, "ungraded"))).primary_pairs
     (chart,) = savings_plots.quality_against_tokens(pairs)
     assert {(dot.style.split()[0], dot.x, dot.y) for dot in chart.dots} == {
         ("baseline", 100, 100),
@@ -92,7 +92,7 @@ def test_the_median_context_does_not_follow_one_runaway_session():
         return replace(side(sum(context)), split=Split(context, sum(context), {}, 0, 0))
 
     baselines = [grown(10), grown(20, 40), grown(30, 60, 80, 90, 100)]
-    pairs = run_of(*[(baseline, grown(10)) for baseline in baselines], (grown(999), side(1))).trials
+    pairs = run_of(*[(baseline, grown(10)) for baseline in baselines], (grown(999), side(1))).primary_pairs
     (chart,) = savings_plots.context_growth(pairs)
     assert chart.dots == [Dot("baseline", 20, 80), Dot("baseline", 40, 50), Dot("graph", 20, 90)]
     assert ("baseline faint", "M20 70 20 70 40 40 60 20 80 10 100 0") in chart.curves

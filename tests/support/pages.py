@@ -12,7 +12,7 @@ FORMAT_2 = Path(__file__).parents[1] / "store" / "format-2"
 
 
 def page_of(run, directory=FORMAT_2):
-    return run_page(run, summarise(run), {pair.run_id: RunDirectory(directory) for pair in run.pairs})
+    return run_page(run, summarise(run), {pair.run_id: RunDirectory(directory) for pair in run.trials})
 
 
 def words(page):
