@@ -29,6 +29,7 @@ from .rubric import flags
 from .savings import MEASURES, Savings, WindowSavings, savings_of, window_savings
 from .scope import Scope, scope_of
 from .settling import Settled
+from .tuning import Tuning, tuning_of
 from .verdict import Verdict, verdict_on
 
 
@@ -55,6 +56,8 @@ class Excluded:
     """`tokens` and `cost` are what it is known to have used. A later attempt may have `replaced` it."""
 
     run_id: str
+    question_id: str
+    replicate: int
     reason: str
     kind: str
     condition: str | None
@@ -105,6 +108,7 @@ class ConditionResult:
     dimensions: dict[str, GroupResult]
     difficulties: dict[str, GroupResult]
     breakdown: Breakdown | None
+    tuning: Tuning | None
     index: IndexTime
     gates: list[Gate]
     excluded: list[Excluded]
@@ -146,6 +150,7 @@ def result_of(run: Run[Plan], name: str) -> ConditionResult:
         dimensions=_groups(plan, counted, DIMENSIONS, lambda question: question.dimension),
         difficulties=_groups(plan, counted, DIFFICULTIES, lambda question: question.difficulty),
         breakdown=breakdown_of(counted),
+        tuning=tuning_of(run.manifest.condition(name), counted) if run.manifest else None,
         index=_index_time(run, name, attempts),
         gates=gates,
         excluded=list(_excluded(attempts)),
@@ -222,6 +227,8 @@ def _excluded(attempts: Sequence[Pair]) -> Iterator[Excluded]:
             uses = [s.partial_usage or s.full_session for s in pair.sessions.values() if not s.reused]
             yield Excluded(
                 run_id=pair.run_id,
+                question_id=pair.question_id,
+                replicate=pair.replicate,
                 reason=f"{exclusion.kind}: {exclusion.reason}",
                 kind=exclusion.kind,
                 condition=exclusion.condition,

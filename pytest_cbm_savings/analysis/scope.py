@@ -35,6 +35,7 @@ class Scope:
     repository: str
     sha: str
     questions: int
+    planned_questions: int
     dimensions: dict[str, int]
     replicates: int
     planned_pairs: int
@@ -92,6 +93,7 @@ def scope_of(run: Run[Plan], name: str, counted: Sequence[Pair]) -> Scope:
         repository=plan.repository.name if isinstance(plan, Manifest) else f"The repository of {plan.file}",
         sha=plan.sha,
         questions=len(measured),
+        planned_questions=len({trial.question_id for trial in plan.trials}),
         dimensions={dimension: dimensions[dimension] for dimension in DIMENSIONS},
         replicates=plan.settings.replicates,
         planned_pairs=len(plan.trials),
