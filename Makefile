@@ -7,7 +7,7 @@ CBM ?= $(or $(shell command -v codebase-memory-mcp),builtin)
 # The versions that docs/clients.md describes.
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 
-.PHONY: demo test test-clients lint
+.PHONY: demo test test-clients test-lowest lint
 
 demo: $(VENV)/.test
 	$(BIN)/pytest conftest_examples/quickstart -q --cbm-sha=HEAD --cbm-binary="$(CBM)"
@@ -18,6 +18,17 @@ test: $(VENV)/.test
 test-clients: $(VENV)/.test
 	npm install --silent --no-save --prefix $(VENV)/clients $(CLIENTS)
 	CBM_CLIENTS="$(abspath $(VENV))/clients/node_modules/.bin" $(BIN)/pytest -n auto -q tests/agents/clients/test_real.py
+
+# Enough of the tests to reach every dependency.
+LOWEST := tests/agents/test_loop.py tests/agents/test_prices.py tests/agents/clients/test_audit.py \
+	tests/agents/clients/test_saved_logs.py tests/cli/test_run.py tests/conditions/test_file_tools.py \
+	tests/run/test_conditions.py tests/spec tests/truth tests/agents/test_probe.py
+
+test-lowest:
+	$(PYTHON) -m venv $(VENV)/lowest
+	$(PYTHON) .ci/lowest.py > $(VENV)/lowest/constraints.txt
+	$(VENV)/lowest/bin/python -m pip install --quiet -c $(VENV)/lowest/constraints.txt --editable ".[test]"
+	$(VENV)/lowest/bin/pytest -n auto -q $(LOWEST)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
+from ..extras import require_extra
 from ..settings import Settings
 from ..spec.gates import GATES
 from ..worktrees.frozen import FrozenWorktrees
@@ -12,6 +13,14 @@ from .custom import CustomAgent
 from .loop import LoopAgent
 from .protocol import Agent, Model
 from .public_session import Session
+
+_EXTRA_OF = {
+    "probe": "probe",
+    "openai": "openai",
+    "openai-responses": "openai",
+    "anthropic": "anthropic",
+    **dict.fromkeys(CLIENTS, "clients"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,10 @@ NO_CLIENT = ClientHook(lambda _: None, ())
 def instruction_files(settings: Settings) -> tuple[str, ...]:
     """Patterns of the repository's files that the agent would send to its model, whatever it is told."""
     name = (settings.agent or "").partition(":")[0]
-    return client_class(name).instruction_files if name in CLIENTS else ()
+    if name not in CLIENTS:
+        return ()
+    require_extra("clients", name)
+    return client_class(name).instruction_files
 
 
 def select_agent(settings: Settings, hook: ClientHook, frozen: FrozenWorktrees) -> Agent:
@@ -38,6 +50,8 @@ def select_agent(settings: Settings, hook: ClientHook, frozen: FrozenWorktrees) 
             "or --cbm-agent=probe for a free run without a model."
         )
     name, _, model = (settings.agent or "custom").partition(":")
+    if extra := _EXTRA_OF.get(name):
+        require_extra(extra, name)
     match name:
         case "probe":
             from .probe.model import ProbeModel

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.clients import CLIENTS
+from ..extras import require_extra
 from ..redaction import Redactor
 
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens", "tool_calls")
@@ -26,6 +27,7 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    require_extra("clients", "usage")
     from ..agents.clients.saved import notes_on, read_logs
 
     log = read_logs(options.client, options.files)

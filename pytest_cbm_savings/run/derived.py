@@ -5,13 +5,18 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..source import Source
+from ..spec.grammars import grammar
 from ..spec.questions import Declared
 from ..truth.derivation import Lapsed, derive, needs_deriving
+from ..truth.languages import language_of
 from .collected import Collected
 
 
 def derive_answers(declared: Sequence[Declared], source: Source) -> tuple[list[Declared], dict[str, str]]:
     """The questions that can be asked, and by id why the others have lapsed."""
+    # Grading parses the files that an answer names, and by then a missing grammar would have cost a session.
+    for language in filter(None, {language_of(f"file{suffix}") for suffix in source.suffixes}):
+        grammar(*language.grammar)
     kept, lapsed = [], {}
     for entry, result in zip(declared, derive([entry.question for entry in declared], source), strict=True):
         if not isinstance(result, Lapsed):

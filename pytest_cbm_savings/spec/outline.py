@@ -4,12 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
 
 from ..source import suffix_of
+from .grammars import grammar
 
 # From the outermost owner to the symbol, as ("Session", "request").
 Names = tuple[str, ...]
@@ -80,8 +79,8 @@ class Outline:
         self.is_complete = False
         self.by_owner_and_name: dict[Names, list[Definition]] = defaultdict(list)
         self._found: dict[Names, list[Definition]] = {}
-        if grammar := _GRAMMARS.get(suffix_of(path)):
-            root = Parser(_language(*grammar)).parse(text.encode(errors="replace")).root_node
+        if source := _GRAMMARS.get(suffix_of(path)):
+            root = Parser(grammar(*source)).parse(text.encode(errors="replace")).root_node
             self.is_complete = not root.has_error
             self._walk(root)
 
@@ -126,11 +125,6 @@ def _closest(definitions: list[Definition], names: Names) -> list[Definition]:
 def _is_within(some: Iterable[str], names: Names) -> bool:
     rest = iter(names)
     return all(name in rest for name in some)
-
-
-@cache
-def _language(module: str, function: str) -> Language:
-    return Language(getattr(import_module(f"tree_sitter_{module}"), function)())
 
 
 def _text(node: Node | None) -> str:

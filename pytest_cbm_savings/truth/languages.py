@@ -22,12 +22,13 @@ A function's name in any other place is in doubt, so a form that a query lacks c
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib import import_module, resources
+from importlib import resources
 from typing import Literal
 
 import tree_sitter
 
 from ..source import Source, suffix_of
+from ..spec.grammars import grammar
 from . import modules
 
 
@@ -137,8 +138,7 @@ def are_kin(one: Language, other: Language) -> bool:
 
 @cache
 def compiled(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
-    module, function = language.grammar
-    grammar = tree_sitter.Language(getattr(import_module(f"tree_sitter_{module}"), function)())
+    loaded = grammar(*language.grammar)
     folder = resources.files(__package__) / "queries"
     text = "".join((folder / f"{name}.scm").read_text(encoding="utf-8") for name in language.queries)
-    return tree_sitter.Parser(grammar), tree_sitter.Query(grammar, text)
+    return tree_sitter.Parser(loaded), tree_sitter.Query(loaded, text)

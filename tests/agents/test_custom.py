@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_cbm_savings.records import UNFINISHED, Pair
+from pytest_cbm_savings.records import UNFINISHED, Trial
 from pytest_cbm_savings.store.recovery import recovered
 
 
@@ -107,6 +107,6 @@ def test_a_clients_own_event_named_end_does_not_end_the_transcript(project):
     events = [json.loads(line) for line in path.read_text().splitlines()]
     assert [event["event"] for event in events[-3:]] == ["end", "later", "end"]
 
-    killed = Pair("where-r1-standin", "where", 1, 1, ("graph", "baseline"), excluded=UNFINISHED)
-    session = recovered(killed, lambda _: path).graph
+    killed = Trial("where-r1-standin", "where", 1, 1, ("graph", "baseline"), exclusions=(UNFINISHED,))
+    session = recovered(killed, lambda _: path).sessions["graph"]
     assert (session.outcome, session.full_session.total_tokens) == ("answered", 60)

@@ -28,7 +28,11 @@ def block(*lines):
 
 
 def ask(project, *targets):
-    questions = [{"id": f"q{n}", "question": "Q", "target": target} for n, target in enumerate(targets)]
+    # With an `expect` of its own, a question is asked even if the source does not prove one.
+    questions = [
+        {"id": f"q{n}", "question": "Q", "target": target, "expect": {"facts": ["?"]}}
+        for n, target in enumerate(targets)
+    ]
     project.write({"questions.cbm.yaml": json.dumps(questions)})
     run = project.run("--cbm-agent=probe")
     return [

@@ -177,7 +177,7 @@ def test_a_session_that_only_its_transcript_records_is_not_repeated(project, mod
     rows, asked = run.rows(), len(model.requests)
     (path,) = run.directory.glob("pairs/*/pair.json")
     unfinished = {"kind": "unfinished", "reason": "the run ended before this pair did"}
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"sessions": {}, "excluded": unfinished}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"sessions": {}, "exclusions": [unfinished]}))
     project.resume(run, *AGENT).counts(passed=1)
     assert (run.rows(), len(model.requests)) == (rows, asked)
 

@@ -92,7 +92,7 @@ def test_another_server_completes_a_run_that_compares_with_cbm(project, model, c
     assert run.read("indexes/01.json")["calls"][0]["output"] == "indexed None quick\n"
     assert not (Path.home() / "touched").exists()
     assert "the server rival (not CBM)" in run.summary["verdict"]["text"]
-    assert "server: cbm in A, rival in B" in command("compare", ours.directory, run.directory).text
+    assert "server: stand-in in A, rival in B" in command("compare", ours.directory, run.directory).text
 
 
 def test_the_judge_is_blind_to_another_servers_tools(project, model):
