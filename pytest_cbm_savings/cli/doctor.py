@@ -2,20 +2,21 @@
 
 import argparse
 import textwrap
+from functools import partial
 from typing import Any
 
 from ..options import OPTIONS
 from ..redaction import Redactor
 from ..report.terminal import WIDTH, printable
-from .measuring import add_options, given_options, settings_from
+from .measuring import add_options, given_options
 
-_NOT_CHECKED = ("out", "resume", "reuse-baseline")
+_NOT_CHECKED = ("out",)
 
 
 def add_to(commands: Any) -> None:
     description = (
-        "Check the settings, git, CBM, the questions, the agent and the judge. No model is asked anything. "
-        "The exit status is 1 if there is a fault."
+        "Check the settings, git, CBM, the questions, the agent and the judge, and show the price of a run. "
+        "No model is asked anything. The exit status is 1 if there is a fault."
     )
     parser = commands.add_parser("doctor", help="check the set-up, without spending", description=description)
     parser.add_argument(
@@ -29,8 +30,8 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..run.doctor import Asked, Doctor, Finding
-    from .question_files import question_files
+    from ..run.doctor import Doctor, Finding
+    from .doctor_questions import find_questions, settings_to_check
 
     faults = 0
 
@@ -46,7 +47,7 @@ def run(options: argparse.Namespace) -> int:
         ]
         print(label + f"\n{' ' * len(label)}".join(lines), flush=True)
 
-    asked = Asked(given_options(options), options.arguments, question_files)
-    Doctor(show).check(lambda: settings_from(options), asked)
+    find = partial(find_questions, given_options(options), options.arguments)
+    Doctor(show).check(partial(settings_to_check, options), find)
     print(f"\n{faults} to mend." if faults else "\nReady to measure.")
     return int(bool(faults))

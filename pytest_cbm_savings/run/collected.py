@@ -24,11 +24,13 @@ class Invocation:
 class RunCommand:
     """Among pytest's plugins, it says that `cbm-savings run` started pytest, and what was typed.
 
-    Without `paths`, that took every question, though it named their files to pytest.
+    Without `paths`, that took every question, though it named their files to pytest. `asks` says whether
+    the user is to be asked before any spending.
     """
 
     paths: tuple[str, ...]
     for_pytest: tuple[str, ...]
+    asks: bool = False
 
 
 @dataclass(frozen=True)

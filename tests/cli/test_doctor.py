@@ -11,7 +11,11 @@ def statuses(printed):
 
 def test_a_sound_set_up_is_ready_and_no_model_is_asked(project, model, command):
     done = command("doctor", "--agent=anthropic:m", JUDGE.replace("cbm-", ""))
-    assert statuses(done) == dict.fromkeys(["settings", "git", "graph", "questions", "agent", "judge"], "ok")
+    assert statuses(done) == dict.fromkeys(
+        ["settings", "git", "graph", "questions", "agent", "judge", "request", "price"], "ok"
+    )
+    assert "4 sessions of anthropic:m to run" in done.text
+    assert "about 6 sessions of the judge" in done.text
     assert (done.status, model.requests, done.text.count("accepts the key")) == (0, [], 2)
     assert not list(project.path.glob(".cbm-savings"))
 
@@ -21,7 +25,7 @@ def test_one_fault_does_not_hide_the_next(project, model, command, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-0123456789")
     done = command("doctor", "--agent=openai:m", "--binary=./gone")
     assert done.status == 1
-    assert statuses(done) == {"settings": "ok", "git": "ok"} | dict.fromkeys(
+    assert statuses(done) == {"settings": "ok", "git": "ok", "price": "skipped"} | dict.fromkeys(
         ["graph", "questions", "agent"], "FAULT"
     )
     for advice in (
@@ -53,3 +57,11 @@ def test_what_depends_on_a_fault_is_skipped(project, command):
     done = command("doctor")
     assert (statuses(done)["settings"], statuses(done)["git"]) == ("FAULT", "skipped")
     assert "Did you mean 'replicates'?" in done.text
+
+
+def test_without_a_question_file_it_plans_for_those_that_run_will_draw(project, command):
+    project.no_question_file()
+    done = command("doctor", "--agent=probe")
+    assert (done.status, "`cbm-savings run` will draw these" in done.text) == (0, True)
+    drawn = int(re.search(r"(\d+) apply", done.text)[1])
+    assert f"(baseline {drawn}, graph {drawn}). The probe costs nothing." in done.text

@@ -2,9 +2,11 @@
 
 import json
 import os
+import pty
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,22 @@ def run(*arguments, **environment):
     variables = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"} | environment
     command = arguments if arguments[:1] == ("cbm-savings",) else ("cbm-savings", "run", *arguments)
     return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+
+def on_a_terminal(typed, *arguments):
+    """The exit status, and what the terminal showed."""
+    ours, theirs = pty.openpty()
+    os.write(ours, typed.encode())
+    command = [BIN / "cbm-savings", "run", *arguments]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        # Linux ends a terminal's output with an error.
+        with suppress(OSError):
+            while data := os.read(ours, 4096):
+                shown += data
+    os.close(ours)
+    return process.returncode, " ".join(shown.decode().split())
 
 
 def summary(project):
@@ -38,6 +56,8 @@ def test_it_gives_a_verdict_where_nothing_is_prepared_and_writes_only_its_run(pr
     scope = summary(project)["scope"]
     assert scope["generated_questions"] == scope["counted_pairs"] == len(model.sessions()) / 2 > 2
     assert scope["subset"] is None
+    assert "only a floor" in stopped.stdout
+    assert "that the run has" in " ".join(done.stdout.split())
     assert git(project.path, "status", "--porcelain", "--ignored") == "!! .cbm-savings/"
 
 
@@ -90,3 +110,15 @@ def test_tasks_are_measured_at_their_own_commit_and_skipped_at_another(project, 
     at_head = project.run("--cbm-agent=openai:m")
     at_head.counts(passed=2, skipped=1)
     assert at_head.summary["not_applicable"] == {"task": f"it is to be asked at {earlier[:7]}"}
+
+
+def test_on_a_terminal_it_asks_first_and_a_no_leaves_nothing(project):
+    project.client('(OUTSIDE / "spent").touch()')
+    status, shown = on_a_terminal("\n")
+    assert "4 sessions of custom to run" in shown
+    assert (status, "Go on? [y/N]" in shown) == (2, True)
+    assert not (project.path / ".cbm-savings").exists()
+    assert not (project.outside / "spent").exists()
+    assert (on_a_terminal("y\n")[0], summary(project)["scope"]["counted_pairs"]) == (0, 2)
+    status, shown = on_a_terminal("n\n", "--yes")
+    assert (status, "Go on?" in shown, "Likely use: 520 tokens" in shown) == (0, False, True)
