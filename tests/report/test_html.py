@@ -45,7 +45,7 @@ def headings(page):
 def test_every_released_format_gets_all_the_words_of_the_other_reports(command, directory):
     view = view_of(summarise(Gradings(RunDirectory(directory)).read()))
     page = words(command("report", directory, "--format=html").output)
-    assert [text for text in texts_of(view) if " ".join(text.split()) not in page] == []
+    assert [text for text in texts_of(view) if " ".join(text.replace("`", "").split()) not in page] == []
 
 
 def test_a_run_writes_the_page_and_grade_writes_it_again(project, model, command):
@@ -53,32 +53,38 @@ def test_a_run_writes_the_page_and_grade_writes_it_again(project, model, command
     path = run.directory / "report.html"
     page = path.read_text()
     assert page == command("report", run.directory, "--format=html").output
-    assert headings(page)[:2] == ["Scope of the claim", "Gates"]
-    assert headings(page)[-3:] == ["Pairs", "Reproducibility checklist", "To repeat this run"]
+    assert headings(page)[:2] == ["Questions, worst first", "Gates"]
+    assert headings(page)[-4:] == ["Pairs", "Terms", "Reproducibility checklist", "To repeat this run"]
     assert words(page).index("STAND-IN: the built-in") < words(page).index("Scope of the claim")
     assert re.findall('<a class="flag"[^>]*>(.*?)<', page) == ["STAND-IN"]
     titles = ["Tokens by question", "Quality against tokens", "Tokens by part", "Context growth per step"]
     assert all("<svg" in plot(page, title) for title in titles)
     # A plot whose section had been renamed would get a second one.
     expected = {section.title for section in view_of(summarise(RunDirectory(run.directory).read())).sections}
-    assert set(headings(page)[:-3]) - expected == {"Question by question"}
-    baseline, graph, *_ = sides(page)
+    assert set(headings(page)[:-4]) - expected == {"Questions, worst first"}
+    baseline, graph = sides(page, "callers")
     assert f"Answer {RIGHT} Grade PASS" in graph
     assert re.findall(r"(\w+) \{", baseline) == ["grep", "read_file", "read_file"]
-    assert graph.endswith('trace_path {"project": "shop", "function_name": "add_tax"}')
+    assert re.search(
+        r'trace_path {"project": "shop", "function_name": "add_tax"} → \d+ characters .*quote', graph
+    )
+    assert re.search(r"Over \d requests: prompts and tool schemas [\d,]+, tool results \d", graph)
 
     questions = project.path / "questions.cbm.yaml"
     questions.write_text(questions.read_text().replace("[total, quote]", "[total, reserve]"))
     command("grade", run.directory, f"--questions={questions}")
     assert "Expected: mentions total, reserve" in words(path.read_text())
-    assert "Grade PASS" not in sides(path.read_text())[1]
+    assert "Grade PASS" not in sides(path.read_text(), "callers")[1]
 
 
 def test_each_side_has_its_own_passes_of_the_judge_with_their_quotations(command):
     page = command("report", FORMAT_2, "--format=html").output
-    baseline, graph = sides(page)[-2:]
+    baseline, graph = sides(page, "where")
     assert re.findall(r"pass \d: ([\d.]+),", baseline) == ["0.57", "0.90", "0.57"]
     assert re.findall(r"pass \d: ([\d.]+),", graph) == ["0.90", "0.57", "0.90"]
+    assert re.findall("as ([AB])", baseline) == ["B", "A", "B"]
+    assert re.findall("as ([AB])", graph) == ["A", "B", "A"]
+    assert "A and B The first and the second answer" in words(page)
     assert "correctness 0.60 (capped at 0.5)" in graph
     assert "shop/prices.py:4 NOT IN THE SOURCE def add_duty(amount):" in graph
     assert "PASS Score 1.00, by a person." in graph
@@ -139,7 +145,7 @@ def test_a_run_without_pairs_has_a_page_without_plots():
 def test_long_cut_and_damaged_transcripts_are_owned_up_to(tmp_path):
     call = json.dumps({"event": "tool_call", "name": "grep", "arguments": "x" * 999, "refused": True}) + "\n"
     contents = [call * 51, call + call[:40], call[:40] + "\n", None]
-    run = run_of((replace(side(9), answer="a" * 4_007), side(9)), (side(9), side(9)))
+    run = run_of((replace(side(9), answer=f"start {'a' * 4_000} end"), side(9)), (side(9), side(9)))
     sessions = [(pair.run_id, name) for pair in run.trials for name in ("baseline", "graph")]
     for session, content in zip(sessions, contents, strict=True):
         path = RunDirectory(tmp_path).transcript_path(*session)
@@ -147,9 +153,9 @@ def test_long_cut_and_damaged_transcripts_are_owned_up_to(tmp_path):
         if content:
             path.write_text(content)
     long, cut, damaged, missing = sides(page_of(run, tmp_path))
-    assert "a [and 7 more characters]" in long
+    assert re.search(r"Answer start a+ \[10 characters left out\] a+ end Grade", long)
     assert long.count("[and 701 more characters]") == 50
-    assert long.endswith("The calls after the first 50 are in the transcript.")
+    assert long.endswith("The transcript has 1 more, with 1 error.")
     assert cut.count("grep refused") == 1
     assert all(
         text.endswith("N/A: the transcript is missing or cannot be read.") for text in (damaged, missing)

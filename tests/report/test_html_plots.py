@@ -10,7 +10,8 @@ from pytest_cbm_savings.analysis.summary import summarise
 from pytest_cbm_savings.records import Split
 from pytest_cbm_savings.report.html import savings_plots
 from pytest_cbm_savings.report.html.axes import fitting, linear
-from pytest_cbm_savings.report.html.charts import Dot, Stroke, curve
+from pytest_cbm_savings.report.html.charts import Dot, Row, Stroke, curve
+from pytest_cbm_savings.report.html.questions import by_question, questions_of
 
 from support.pages import page_of, plot, words
 from support.records import run_of, side
@@ -43,13 +44,14 @@ def test_a_questions_marks_are_where_the_axis_says(counts, ticks, places, title)
     assert f"{title}</p>" in found
 
 
-def test_replicates_are_averaged_only_where_both_sides_have_a_count():
+def test_replicates_are_added_up_only_where_both_sides_have_a_count():
     counts = [(100, 10), (300, 30), (9_000, None), (None, 5)]
-    *replicates, other = run_of(*[(side(a), side(b, "PARTIAL")) for a, b in counts]).primary_pairs
-    (chart,) = savings_plots.by_question([*(replace(p, question_id="q0") for p in replicates), other])
-    assert [(row.text, len(row.dots)) for row in chart.rows] == [
-        ("200 / 20 (1.00 / 0.50)", 2),
-        ("N/A (1.00 / 0.50)", 0),
+    *replicates, other = run_of(*[(side(a), side(b, "PARTIAL")) for a, b in counts]).trials
+    run = run_of(*(replace(trial, question_id="q0") for trial in replicates), other)
+    chart = by_question(questions_of(run, summarise(run)), "", replicates=3)
+    assert [(row.text, *row.cells, row.remark, len(row.dots)) for row in chart.rows] == [
+        ("400 / 40", "-360 (-90%)", "1.00 / 0.50 (-0.50)", "", 2),
+        ("N/A", "N/A", "1.00 / 0.50 (-0.50)", "1 of 3 pairs", 0),
     ]
 
 
@@ -65,7 +67,7 @@ def test_an_ungraded_answer_is_not_drawn_as_a_fail():
 def test_without_counts_or_scores_each_plot_says_so_in_words():
     page = page_of(run_of((side(None, "ungraded", None), side(None, "ungraded", None))))
     assert "<svg" not in page
-    for title in ("Tokens by question", "Quality against tokens", "Reduction in tokens", "in quality"):
+    for title in ("Tokens by question", "Quality against tokens", "Change in tokens", "in quality"):
         assert f"{title}: N/A" in words(page)
 
 
@@ -75,16 +77,19 @@ def test_an_interval_is_drawn_from_the_summary_and_marked_where_it_leaves_the_ax
     def drawn(interval):
         window = summary.windows["full_session"]
         window = replace(window, tokens=replace(window.tokens, reduction_interval=interval))
-        chart = next(savings_plots.intervals(replace(summary, windows={"full_session": window})))
+        chart = next(savings_plots.intervals(replace(summary, windows={"full_session": window}), {}))
         return chart, chart.rows[0]
 
-    assert drawn(None)[1][1:] == ("50.0%, no interval", [Dot("estimate", 100)], ())
+    assert drawn(None)[1] == Row("all questions", "50.0% fewer, no interval", [Dot("estimate", 0)])
     chart, row = drawn((-50, 100))
-    assert (row.text, row.strokes) == ("50.0% (-50.0% to 100.0%)", [Stroke("interval", 0, 100)])
-    assert (chart.zero, row.dots) == (33.33, [Dot("estimate", 66.67)])
+    assert (row.text, row.strokes) == (
+        "50.0% fewer (100.0% fewer to 50.0% more)",
+        [Stroke("interval", 0, 100)],
+    )
+    assert (chart.zero, row.dots) == (66.67, [Dot("estimate", 33.33)])
     chart, row = drawn((-90_000, 99))
-    assert (chart.x.ticks[0], row.dots[-1].style, chart.legend[-1][0]) == (-300, "beyond", "beyond")
-    assert "-90,000.0% to" in row.text
+    assert (chart.x.ticks[-1], row.dots[-1], chart.legend[-1][0]) == (300, Dot("beyond", 100), "beyond")
+    assert "to 90,000.0% more" in row.text
 
 
 def test_the_median_context_does_not_follow_one_runaway_session():

@@ -40,8 +40,9 @@ def linear(title: str, values: Iterable[float], unit: str = "", *, whole: bool =
     """It always includes 0. With `whole`, no tick falls between two integers."""
     listed = [0, *values]
     low, high = min(listed), max(listed)
-    high += low == high
-    least = max((high - low) / _MOST_STEPS, whole)
+    if low == high:
+        high += 1
+    least = max((high - low) / _MOST_STEPS, 1 if whole else 0)
     power = 10 ** math.floor(math.log10(least))
     step = next(factor * power for factor in (*_ROUND, 10) if factor * power >= least)
     return Axis(title, [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)], unit)

@@ -33,16 +33,21 @@ class Curve(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`text` has the figures that the marks stand for. What is N/A has no mark."""
+    """`text` has the figures that the marks stand for, and `cells` any further columns. N/A has no mark."""
 
     label: str
     text: str
     dots: Sequence[Dot] = ()
     strokes: Sequence[Stroke] = ()
+    cells: Sequence[str] = ()
+    remark: str = ""
 
 
 class RowChart(NamedTuple):
-    """Labelled rows along one axis. `zero` is the place of the line for no change."""
+    """Labelled rows along one axis. `zero` is the place of the line for no change.
+
+    `columns` head the rows' figures. In a chart `of_questions`, each label links to its pair.
+    """
 
     title: str
     notes: Sequence[str]
@@ -50,6 +55,8 @@ class RowChart(NamedTuple):
     x: Axis
     rows: Sequence[Row]
     zero: float | None = None
+    columns: Sequence[str] = ()
+    of_questions: bool = False
 
 
 class PlaneChart(NamedTuple):

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -10,17 +10,23 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from ...analysis.gates import Gate
 from ...analysis.performance import PerformanceSummary
 from ...analysis.summary import Summary
 from ...records import Performance, Plan, Run
 from ...store.directory import RunDirectory
-from ..parts import View, figure
+from ..parts import View, figure, gate_text
 from ..performance import performance_view
 from ..view import view_of
 from . import limits
-from .layout import Plots, arranged, panel, run_plots
-from .pairs import detail_of
+from .headline import Headline, headline_of
+from .layout import CONDITIONS, Plots, arranged, panel, run_plots
+from .mentions import Mentions
+from .pair_list import PairList, pair_list
+from .pairs import Detail
 from .performance_plots import performance_plots
+from .questions import questions_of
+from .terms import terms_of
 
 _HERE = Path(__file__).parent
 # The capitals with which a notice or a gate's line begins.
@@ -30,37 +36,33 @@ _LABEL = re.compile(r"[A-Z][A-Z' -]{3,}(?=[:.] )|(?:PASS|FAIL)ED(?= )")
 def run_page(run: Run[Plan], summary: Summary, homes: Mapping[str, RunDirectory]) -> str:
     """`homes` has the directory of each pair's transcripts, by run id."""
     scope = summary.scope
-    details = [] if scope.from_csv else list(_details(run, homes))
-    notes = [
-        "Figures are tokens in full_session. Open a pair for its answers, grading evidence and tool calls.",
-        *limits.only_first(len(details), len(run.trials), "pairs"),
-        f"Texts are shortened past {limits.LONGEST_TEXT:,} characters, and arguments and quotations past "
-        f"{limits.LONGEST_LINE}. The run directory has everything.",
-    ]
-    subject = _subject(scope.repository, scope.sha, scope.created)
-    return _page(view_of(summary), subject, run_plots(run, summary), bool(summary.gates), details, notes)
+    questions = {name: questions_of(run, result) for name, result in summary.conditions.items()}
+    order = questions[scope.condition].ids
+    return _page(
+        view_of(summary),
+        _subject(scope.repository, scope.sha, scope.created),
+        run_plots(run, summary, questions),
+        bool(summary.gates),
+        # A shard's gates are left to the report on all shards.
+        gates=() if scope.shard else summary.gates,
+        headline=headline_of(summary),
+        pairs=None if scope.from_csv or not run.trials else pair_list(run, order, homes, _pair_markup),
+        terms=terms_of(summary),
+    )
 
 
 def performance_page(found: Performance, summary: PerformanceSummary) -> str:
     subject = _subject(found.setup.repository, found.setup.sha, found.setup.created)
     plots = performance_plots(found, summary.performance)
-    return _page(performance_view(summary), subject, plots, bool(summary.gates))
+    return _page(performance_view(summary), subject, plots, bool(summary.gates), gates=summary.gates)
 
 
 def _subject(repository: str | None, sha: str | None, created: str | None) -> str:
     return ", ".join(filter(None, [sha and f"{repository} at {sha[:12]}", created and created[:10]]))
 
 
-def _details(run: Run[Plan], homes: Mapping[str, RunDirectory]) -> Iterator[tuple[str, Markup]]:
-    """Each with its run id."""
-    questions = {question.id: question for question in run.plan.questions}
-    template, room = _environment().get_template("pair.html"), limits.MOST_DETAIL_BYTES
-    for trial in run.trials[: limits.MOST_ROWS]:
-        detail = detail_of(trial, run.plan.names, questions.get(trial.question_id), homes[trial.run_id])
-        text = _ascii(template.render(pair=detail))
-        if (room := room - len(text)) < 0:
-            return
-        yield trial.run_id, Markup(text)
+def _pair_markup(detail: Detail) -> str:
+    return _ascii(_environment().get_template("pair.html").render(pair=detail, mentions=Mentions()))
 
 
 def _page(
@@ -68,12 +70,15 @@ def _page(
     subject: str,
     plots: Plots,
     gated: bool,
-    details: Sequence[tuple[str, Markup]] = (),
-    notes: Sequence[str] = (),
+    *,
+    gates: Sequence[Gate] = (),
+    headline: Headline | None = None,
+    pairs: PairList | None = None,
+    terms: Mapping[str, str] | None = None,
 ) -> str:
     style = (_HERE / "page.css").read_text("ascii")
     verdict, *notices = map(limits.shortened, view.lead)
-    panels, appendix = arranged(view.sections, plots, gated), list(map(panel, view.appendix))
+    panels = arranged(view.sections, plots, gated)
     text = (
         _environment()
         .get_template("page.html")
@@ -83,13 +88,17 @@ def _page(
             style=Markup(style),
             style_hash=Markup(b64encode(sha256(style.encode()).digest()).decode()),
             verdict=verdict,
+            gates=gates,
+            failed=[gate for gate in gates if not gate.passed],
+            headline=headline,
             notices=notices,
             flags=[label for line in view.lead if (label := _labelled(line)[0])],
-            contents=[*(p.title for p in panels), *["Pairs"] * bool(details), *(p.title for p in appendix)],
-            panels=panels,
-            details=details,
-            notes=notes,
-            appendix=appendix,
+            leading=[found for found in panels if found.title == CONDITIONS],
+            panels=[found for found in panels if found.title != CONDITIONS],
+            pairs=pairs,
+            mentions=pairs.mentions if pairs else Mentions(),
+            terms=terms,
+            appendix=list(map(panel, view.appendix)),
         )
     )
     return _ascii(text)
@@ -117,9 +126,10 @@ def _environment() -> Environment:
         # Optimising takes longer than it saves.
         optimized=False,
     )
-    environment.globals |= {"open_rows": limits.OPEN_ROWS, "group_size": limits.PAIRS_IN_GROUP}
+    environment.globals |= {"open_rows": limits.OPEN_ROWS, "rows_on_paper": limits.ROWS_ON_PAPER}
     environment.filters |= {
         "figure": figure,
+        "gate_text": gate_text,
         "labelled": _labelled,
         "kind": lambda part: type(part).__name__,
         "anchor": lambda title: re.sub(r"\W+", "-", title.lower()),

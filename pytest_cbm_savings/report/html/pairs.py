@@ -1,14 +1,14 @@
-"""One pair's answers, grading evidence and tool calls, side by side."""
+"""One trial's answers, grading evidence and tool calls, side by side."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...analysis import rubric
-from ...records import BASELINE, JudgePass, Pair, Question, SessionRecord, Side, Trial
+from ...records import BASELINE, JudgePass, Pair, Plan, Question, Run, SessionRecord, Side, Split, Trial
 from ...store.directory import RunDirectory
-from ..parts import dollars, figure, score
-from .calls import Call, calls_in
-from .limits import LONGEST_LINE, MOST_QUOTATIONS, only_first, shortened
+from ..parts import dollars, figure, plural, score
+from .call_list import CallList, call_list
+from .limits import LONGEST_LINE, MOST_QUOTATIONS, only_first, shortened, start_and_end
 
 _GRADERS = {"hook": "your hook", "judge": "the judge", "expect": "what is expected", "person": "a person"}
 
@@ -27,15 +27,18 @@ class Opinion(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """It is `counted` if it is in a pair that is."""
+
     condition: str
+    side: Side
+    counted: bool
     verdict: str
     tokens: str
     usage: str
-    answer: str
+    text: str
     grading: str
     opinions: list[Opinion]
-    calls: list[Call]
-    remark: str
+    calls: CallList
 
 
 class Detail(NamedTuple):
@@ -45,26 +48,31 @@ class Detail(NamedTuple):
     flags: list[str]
     question: str
     lines: list[str]
-    sides: list[Answer]
+    answers: list[Answer]
+
+    @property
+    def anchor(self) -> str:
+        return f"pair-{self.run_id}"
 
 
-def detail_of(
-    trial: Trial, names: Sequence[str], question: Question | None, directory: RunDirectory
-) -> Detail:
-    """`names` are the run's conditions, in their order."""
+def detail_of(run: Run[Plan], trial: Trial, question: Question | None, directory: RunDirectory) -> Detail:
+    names = run.plan.names
     pairs = [trial.pair(name) for name in names if name in trial.order]
     notices = list(dict.fromkeys(notice for pair in pairs for notice in _notices(pair, len(names) > 1)))
     lines = [f"{flag}: {why}" for flag, why in notices] + list(_expected(question))
-    answers = [_answer(pair, "graph", directory) for pair in pairs if "graph" in pair.sessions]
-    if pairs and BASELINE in trial.sessions:
-        first = next((pair for pair in pairs if pair.counted), pairs[0])
-        answers.insert(0, _answer(first, "baseline", directory))
+    if trial.attempt > 1:
+        lines.insert(0, f"This is attempt {trial.attempt}, since the one before it did not count in full.")
+    agent = run.manifest.agent.name if run.manifest else None
     return Detail(
-        trial.run_id,
-        list(dict.fromkeys(flag for flag, _ in notices)),
-        shortened(question.question) if question else "",
-        list(map(shortened, lines)),
-        answers,
+        run_id=trial.run_id,
+        flags=list(dict.fromkeys(flag for flag, _ in notices)),
+        question=shortened(question.question) if question else "",
+        lines=list(map(shortened, lines)),
+        answers=[
+            _answer(trial, name, pairs, directory, agent)
+            for name in (BASELINE, *names)
+            if name in trial.sessions
+        ],
     )
 
 
@@ -94,29 +102,40 @@ def _expected(question: Question | None) -> Iterator[str]:
         yield f"Expected: {'; '.join(terms)}."
 
 
-def _answer(pair: Pair, side: Side, directory: RunDirectory) -> Answer:
-    session, name = pair.sessions[side], pair.condition if side == "graph" else BASELINE
+def _answer(
+    trial: Trial, name: str, pairs: Sequence[Pair], directory: RunDirectory, agent: str | None
+) -> Answer:
+    session = trial.sessions[name]
+    side: Side = "baseline" if name == BASELINE else "graph"
+    own_pairs = [pair for pair in pairs if name in (BASELINE, pair.condition)]
     usage = session.full_session
-    cost = f", {dollars(usage.cost_usd)} as billed" * (usage.cost_usd is not None)
+    cost = "" if usage.cost_usd is None else f", {dollars(usage.cost_usd)} as billed"
     lines = [f"Tokens {figure(usage.total_tokens)}, tool calls {figure(usage.tool_calls)}{cost}."]
+    if session.split:
+        lines.append(_parts(session.split))
     if session.reused and session.first_in:
         lines.append(f"Reused from {session.first_in.created[:10]}.")
     if session.outcome != "answered":
         lines.append(shortened(f"Outcome: {session.outcome.replace('_', ' ')}. {session.detail}"))
-    passes = pair.judgement.passes if pair.judgement else ()
     return Answer(
-        name,
-        session.grade.verdict,
-        figure(usage.total_tokens),
-        "\n".join(lines),
-        shortened(session.answer),
-        _grading(session),
-        [
-            _opinion(number, attempt, side)
-            for number, attempt in enumerate(passes, 1)
-            if side in (attempt.shown or pair.sessions)
-        ],
-        *calls_in(directory.transcript_path(pair.run_id, name), usage.tool_calls),
+        condition=name,
+        side=side,
+        counted=name in trial.counted,
+        verdict=session.grade.verdict,
+        tokens=figure(usage.total_tokens),
+        usage="\n".join(lines),
+        text=start_and_end(session.answer),
+        grading=_grading(session),
+        opinions=[opinion for pair in own_pairs for opinion in _opinions(pair, side, len(own_pairs) > 1)],
+        calls=call_list(directory.transcript_path(trial.run_id, name), agent, usage.tool_calls),
+    )
+
+
+def _parts(split: Split) -> str:
+    other = f", other {split.other:,}" if split.other else ""
+    return (
+        f"Over {plural(len(split.context), 'request')}: prompts and tool schemas {split.fixed:,}, "
+        f"tool results {sum(split.results.values()):,}, model output {split.output:,}{other}."
     )
 
 
@@ -125,17 +144,33 @@ def _grading(session: SessionRecord) -> str:
     return f"Score {score(session.score)}{by}.\n{shortened(session.grade.reason)}"
 
 
-def _opinion(number: int, attempt: JudgePass, side: Side) -> Opinion:
-    if attempt.void or not (marks := attempt.marks.get(side)):
-        return Opinion(shortened(f"Judge's pass {number} has no say: {attempt.void}"), [])
-    capped = f" (capped at {rubric.CAP})" * (rubric.capped(marks) and marks.correctness > rubric.CAP)
+def _opinions(pair: Pair, side: Side, named: bool) -> Iterator[Opinion]:
+    """The baseline is judged beside each of the other conditions, which are then `named`."""
+    beside = f" beside {pair.condition}" if named else ""
+    for number, judged in enumerate(pair.judgement.passes if pair.judgement else (), 1):
+        if side in (judged.shown or pair.sessions):
+            yield _opinion(f"Judge's pass {number}{beside}", judged, side)
+
+
+def _opinion(title: str, judged: JudgePass, side: Side) -> Opinion:
+    if judged.void or not (marks := judged.marks.get(side)):
+        return Opinion(shortened(f"{title} has no say: {judged.void}"), [])
+    is_capped = rubric.capped(marks) and marks.correctness > rubric.CAP
+    capped = f" (capped at {rubric.CAP})" if is_capped else ""
+    summary = (
+        f"{title}: {score(rubric.score(marks))}, from correctness {score(marks.correctness)}{capped}, "
+        f"completeness {score(marks.completeness)} and specificity {score(marks.specificity)}."
+    )
+    if len(judged.shown) == 2:
+        place = "first, as A" if judged.shown[0] == side else "second, as B"
+        summary += f" It saw this answer {place}."
+    if rubric.preference(judged) == side:
+        summary += " It preferred this answer."
     lines = [
-        f"Judge's pass {number}: {score(rubric.score(marks))}, from correctness {score(marks.correctness)}"
-        f"{capped}, completeness {score(marks.completeness)} and specificity {score(marks.specificity)}."
-        + " It preferred this answer."
-        * (rubric.preference(attempt) == side),
+        summary,
         marks.reason,
-        *[f"Unconfirmed: {'; '.join(marks.unconfirmed)}"] * bool(marks.unconfirmed),
+        *(f"Fact {check.finding}: {check.fact}" for check in marks.facts),
+        f"Unconfirmed: {'; '.join(marks.unconfirmed)}" if marks.unconfirmed else "",
         *only_first(MOST_QUOTATIONS, len(marks.evidence), "quotations"),
     ]
     # Those that were not found come first, so that the limit hides none of them behind real ones.

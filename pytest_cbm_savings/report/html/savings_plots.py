@@ -1,104 +1,94 @@
 """Plots of the pairs that count, all in `full_session`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from statistics import fmean, median
+from typing import NamedTuple
 
 from ...analysis.breakdown import Breakdown
-from ...analysis.intervals import MIN_QUESTIONS, Interval
-from ...analysis.quality import mean_of, scores_of
-from ...analysis.savings import Savings, counts_of
-from ...analysis.summary import Summary
+from ...analysis.intervals import MIN_QUESTIONS, Interval, negated
+from ...analysis.quality import Quality, mean_of
+from ...analysis.result import ConditionResult, GroupResult
+from ...analysis.savings import Comparison, Savings
 from ...records import Pair, Side
 from ..breakdown import parts_of
-from ..parts import MEASURE_NAMES, figure, percent, plural, score, signed, span
+from ..parts import MEASURE_NAMES, figure, plural, score, signed, span
 from .axes import Axis, fitting, linear
 from .charts import SIDES, Chart, Dot, PlaneChart, Row, RowChart, Stroke, curve, dot
+from .headline import change
 from .limits import MOST_CURVES, MOST_ROWS, only_first
 
 _ORDER: tuple[Side, Side] = ("baseline", "graph")
-# Each row's label, estimate and interval.
-_Estimates = Sequence[tuple[str, float | None, Interval | None]]
 
 
-def by_question(pairs: Sequence[Pair]) -> Iterator[Chart]:
-    questions = list(dict.fromkeys(pair.question_id for pair in pairs))
-    counts = counts_of(pairs, "full_session", "tokens")
-    scores = [scores_of(pairs, side) for side in _ORDER]
-    means = {
-        name: [fmean(side) for side in zip(*counts.get(name, ()), strict=True)]
-        for name in questions[:MOST_ROWS]
-    }
-    if not counts:
-        yield "Tokens by question: N/A, since no pair has token counts on both sides."
-        return
-    axis = fitting("tokens in full_session", (mean for both in means.values() for mean in both))
+class _Estimate(NamedTuple):
+    label: str
+    value: float | None
+    interval: Interval | None
 
-    def row(name: str, both: list[float]) -> Row:
-        graded = " / ".join(score(mean_of(side.get(name, ()))) for side in scores)
-        if not both:
-            return Row(name, f"N/A ({graded})")
-        baseline, graph = map(axis.at, both)
-        dots = [Dot("baseline", baseline), Dot("graph", graph)]
-        return Row(
-            name, f"{' / '.join(map(figure, both))} ({graded})", dots, [Stroke("link", baseline, graph)]
-        )
 
-    averaged = " Each is a mean over its replicates, for tokens those with both counts." * (
-        len(pairs) > len(questions)
-    )
-    notes = [
-        f"Figures are baseline / graph: tokens, then scores.{averaged}",
-        *only_first(MOST_ROWS, len(questions), "questions"),
+def intervals(whole: ConditionResult, groups: Mapping[str, GroupResult], by: str = "") -> Iterator[Chart]:
+    """For all questions, and then for each of the `groups`. `by` ends each title."""
+    measured: list[tuple[str, Savings, Quality]] = [
+        ("all questions", whole.windows["full_session"], whole.quality),
+        *((name, found.savings, found.quality) for name, found in groups.items()),
     ]
-    yield RowChart("Tokens by question", notes, SIDES, axis, [row(*entry) for entry in means.items()])
-
-
-def intervals(summary: Summary) -> Iterator[Chart]:
-    whole: Savings = summary.windows["full_session"]
-    groups = [("all questions", whole, summary.quality)]
-    groups += [(name, found.savings, found.quality) for name, found in summary.dimensions.items()]
+    at_median = " at the median pair" if whole.scope.by_median else ""
     for measure in ("tokens", "tool_calls"):
-        compared = [(name, getattr(savings, measure)) for name, savings, _ in groups]
         yield _intervals(
-            f"Reduction in {MEASURE_NAMES[measure]}" + " at the median pair" * summary.scope.by_median,
-            "reduction: right of 0, the graph used fewer",
-            [(name, found.reduction_pct, found.reduction_interval) for name, found in compared],
-            percent,
+            f"Change in {MEASURE_NAMES[measure]}{at_median}{by}",
+            "against the baseline: right of 0, the graph used more",
+            [_increase(name, getattr(savings, measure)) for name, savings, _ in measured],
+            lambda increase: change(-increase),
             "%",
         )
     yield _intervals(
-        "Difference in quality",
+        f"Difference in quality{by}",
         "mean score, graph minus baseline: right of 0, the graph did better",
-        [(name, quality.difference.mean, quality.difference.interval) for name, _, quality in groups],
+        [_Estimate(name, own.difference.mean, own.difference.interval) for name, _, own in measured],
         signed,
     )
 
 
+def _increase(label: str, found: Comparison) -> _Estimate:
+    return _Estimate(
+        label,
+        None if found.reduction_pct is None else -found.reduction_pct,
+        negated(found.reduction_interval),
+    )
+
+
 def _intervals(
-    title: str, meaning: str, estimates: _Estimates, form: Callable[[float | None], str], unit: str = ""
+    title: str, meaning: str, estimates: Sequence[_Estimate], form: Callable[[float], str], unit: str = ""
 ) -> Chart:
-    if not (values := [value for _, value, _ in estimates if value is not None]):
+    if not (values := [estimate.value for estimate in estimates if estimate.value is not None]):
         return f"{title}: N/A."
-    # A reduction's lower bound can lie so far out that it would flatten every other mark.
-    floor = 3 * min(-100, *values)
-    bounds = [bound for _, _, interval in estimates for bound in interval or ()]
-    axis = linear(meaning, [*values, *(max(floor, bound) for bound in bounds)], unit)
-    edge = axis.ticks[0]
+    # An increase's upper bound can lie so far out that it would flatten every other mark.
+    ceiling = 3 * max(100, *values)
+    bounds = [bound for estimate in estimates for bound in estimate.interval or ()]
+    axis = linear(meaning, [*values, *(min(ceiling, bound) for bound in bounds)], unit)
+    edge = axis.ticks[-1]
 
     def row(label: str, value: float | None, interval: Interval | None) -> Row:
-        dots = [] if value is None else [Dot("estimate", axis.at(value))]
+        if value is None:
+            return Row(label, "N/A")
+        dots = [Dot("estimate", axis.at(value))]
         if not interval:
-            return Row(label, form(value) + ", no interval" * bool(dots), dots)
-        stroke = Stroke("interval", *(axis.at(max(edge, bound)) for bound in interval))
-        beyond = [Dot("beyond", 0)] * (interval[0] < edge)
-        return Row(label, f"{form(value)} ({span(interval, form)})", dots + beyond, [stroke])
+            return Row(label, f"{form(value)}, no interval", dots)
+        if interval[1] > edge:
+            dots.append(Dot("beyond", 100))
+        stroke = Stroke("interval", *(axis.at(min(edge, bound)) for bound in interval))
+        return Row(label, f"{form(value)} ({span(interval, form)})", dots, [stroke])
 
-    legend = [("estimate", "estimate")] + [("interval", "95% interval")] * bool(bounds)
-    legend += [("beyond", "goes on past the axis")] * (min(bounds, default=edge) < edge)
-    lacking = any(not interval for _, _, interval in estimates)
-    notes = [f"An interval needs at least {MIN_QUESTIONS} questions."] * lacking
-    return RowChart(title, notes, legend, axis, [row(*entry) for entry in estimates], axis.at(0))
+    legend = [("estimate", "estimate")]
+    if bounds:
+        legend.append(("interval", "95% interval"))
+    if max(bounds, default=edge) > edge:
+        legend.append(("beyond", "goes on past the axis"))
+    lacking = any(not estimate.interval for estimate in estimates)
+    notes = [f"An interval needs at least {MIN_QUESTIONS} questions."] if lacking else []
+    rows = [row(estimate.label, estimate.value, estimate.interval) for estimate in estimates]
+    return RowChart(title, notes, legend, axis, rows, axis.at(0))
 
 
 def quality_against_tokens(pairs: Sequence[Pair]) -> Iterator[Chart]:
