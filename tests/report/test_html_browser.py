@@ -264,5 +264,7 @@ def test_a_real_clients_calls_show_with_their_results(chromium, project, model, 
     chromium.evaluate(OPEN_ALL)
     baseline, graph = chromium.evaluate("[...document.querySelectorAll('ol')].map(calls => calls.innerText)")
     assert re.search(r"trace_path.* → \d+ characters\n.*quote", graph, re.DOTALL)
-    assert re.search(r"failed .*shop/missing.py", baseline)
+    # To Codex, a script has succeeded even if a command in it has not.
+    failure = "missing.py: No such file" if client == "codex" else "failed .*shop/missing.py"
+    assert re.search(failure, baseline)
     assert chromium.evaluate("document.documentElement.scrollWidth") == 360

@@ -117,7 +117,7 @@ def test_a_call_shows_its_results_start_its_size_and_its_failure(tmp_path):
     page = page_of(run_of((side(9), side(9, calls=4))), tmp_path)
     assert [words(call) for call in re.findall("<li><b>.*?</li>", page, re.DOTALL)] == [
         f"long {{}} → 2,000 characters {'x' * 500} [and 1,500 more characters]",
-        f"tall {{}} → 40 characters {'y ' * 12}[and 17 more characters]",
+        f"tall {{}} → 40 characters {'y ' * 12}[and 16 more characters]",
         "broken failed {} → 12 characters No such file",
         "silent {} → result not recorded",
     ]

@@ -41,7 +41,7 @@ def call_list(transcript: Path, agent: str | None, counted: int | None) -> CallL
 
 
 def _line(call: Call) -> CallLine:
-    result = call.result or ""
+    result = (call.result or "").rstrip()
     first_lines = result[:LONGEST_RESULT].split("\n")[:MOST_RESULT_LINES]
     return CallLine(
         name=shortened(call.name, LONGEST_LINE),

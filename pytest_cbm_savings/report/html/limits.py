@@ -2,6 +2,8 @@
 
 import re
 
+from ..parts import plural
+
 # Of a list, a table or a plot.
 MOST_ROWS = 1_000
 # Beyond this many, a list starts folded and a plot scrolls.
@@ -24,7 +26,9 @@ _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u
 
 def shortened(text: str, longest: int = LONGEST_TEXT) -> str:
     rest = len(text) - longest
-    return _UNSEEN.sub("\ufffd", text[:longest]) + (f" [and {rest:,} more characters]" if rest > 0 else "")
+    return _UNSEEN.sub("\ufffd", text[:longest]) + (
+        f" [and {plural(rest, 'more character')}]" if rest > 0 else ""
+    )
 
 
 def start_and_end(text: str) -> str:
@@ -32,7 +36,7 @@ def start_and_end(text: str) -> str:
     if (left_out := len(text) - LONGEST_TEXT) <= 0:
         return shortened(text)
     half = LONGEST_TEXT // 2
-    return f"{shortened(text[:half])}\n[{left_out:,} characters left out]\n{shortened(text[-half:])}"
+    return f"{shortened(text[:half])}\n[{plural(left_out, 'character')} left out]\n{shortened(text[-half:])}"
 
 
 def only_first(most: int, count: int, things: str) -> list[str]:
