@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ from typing import Any
 from ..agents.clients import CLIENTS
 from ..analysis.summary import summarise
 from ..errors import InputError
-from ..records import Manifest, Run, Sheet, now
+from ..records import BASELINE, Grade, Manifest, Run, Sheet, now
 from ..report.outputs import write_outputs
+from ..report.parts import score
+from ..report.terminal import printable
 from ..report.view import view_of
 from ..spec.text import read_text
 from ..store.directory import RunDirectory
@@ -73,15 +76,25 @@ def _grade(options: argparse.Namespace, directory: RunDirectory) -> int:
     summary = summarise(after)
     write_outputs(directory, after, summary)
     show(options.format, summary, view_of(summary), options.path)
-    changed = sum(
-        (session.grade.verdict, session.score) != (old.sessions[name].grade.verdict, old.sessions[name].score)
-        for old, trial in zip(before.trials, after.trials, strict=True)
-        for name, session in trial.sessions.items()
-    )
+    changed = list(_changes(before, after))
     recorded = not (options.questions or options.import_sheet)
     note = " Expectations are as recorded; --questions FILE corrects them." if recorded else ""
-    print(f"cbm-savings: {changed:,} of the grades changed.{note}", file=sys.stderr)
+    print(f"cbm-savings: {len(changed):,} of the grades changed.{note}", *changed, sep="\n", file=sys.stderr)
     return int(summary.fails)
+
+
+def _changes(before: Run[Manifest], after: Run[Manifest]) -> Iterator[str]:
+    for old, trial in zip(before.trials, after.trials, strict=True):
+        for name in (BASELINE, *after.plan.names):
+            if name not in trial.sessions:
+                continue
+            was, now_is = old.sessions[name].grade, trial.sessions[name].grade
+            if (was.verdict, was.score) != (now_is.verdict, now_is.score):
+                yield printable(f"  {trial.run_id}, {name}: was {_in_words(was)}, now {_in_words(now_is)}")
+
+
+def _in_words(grade: Grade) -> str:
+    return grade.verdict if grade.points is None else f"{grade.verdict} ({score(grade.points)})"
 
 
 def _export(options: argparse.Namespace, directory: RunDirectory) -> int:

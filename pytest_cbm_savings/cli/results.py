@@ -1,6 +1,9 @@
 """What the commands that read results share: opening a run, and printing."""
 
 import argparse
+import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import InputError
@@ -12,6 +15,7 @@ from ..store.files import to_json
 from ..store.gradings import Gradings
 
 RUN_HELP = "a run directory, or a usage CSV"
+_ESCAPES = {"bold": 1, "red": 31, "green": 32, "yellow": 33}
 
 
 def open_run(path: Path, grading: int | None = None) -> Run[Plan]:
@@ -28,9 +32,16 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
     parser.add_argument("--format", choices=["text", "json", "markdown", *more], default="text")
 
 
+def print_lines(lines: Iterable[terminal.Line]) -> None:
+    """In colour on a terminal, as pytest would print them."""
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    for line in lines:
+        print(f"\x1b[{_ESCAPES[line.style]}m{line.text}\x1b[0m" if coloured and line.style else line.text)
+
+
 def show(form: str, record: object, view: View, directory: Path | None = None) -> None:
     if form == "text":
-        print(*terminal.render(view, str(directory or "")), sep="\n")
+        print_lines(terminal.styled(view, str(directory or "")))
     else:
         print(to_json(record) if form == "json" else markdown.render(view), end="")
 

@@ -16,6 +16,7 @@ from ..records import Ending, Manifest, Run, Stop, Trial, TrialKey
 from ..redaction import Redactor
 from ..report import markdown, terminal
 from ..report.advice import what_next
+from ..report.brief import brief
 from ..report.outputs import write_outputs
 from ..report.parts import section
 from ..report.progress import opening_lines, progress_line
@@ -30,7 +31,7 @@ from ..store.gradings import Gradings
 from ..store.usage import usage_rows
 from .configuration import usage_errors
 from .gate_reports import report_gates
-from .invocation import resuming
+from .invocation import resuming, run_command_of
 from .planner import Planner
 
 # Seconds before the first line of progress, and between later ones.
@@ -40,6 +41,11 @@ Prepare = Callable[[Collected, RunSessionHook], Coroutine[Any, Any, ActiveRun]]
 
 def client_hook(config: pytest.Config) -> RunSessionHook:
     return lambda session: config.hook.pytest_cbm_run_session(session=session)
+
+
+def is_verbose(config: pytest.Config) -> bool:
+    # `cbm-savings run` passes a -q of its own, which the user's -v only cancels.
+    return config.get_verbosity() > (-1 if run_command_of(config) else 0)
 
 
 class Controller:
@@ -212,12 +218,16 @@ class Controller:
         path = self.active.writer.directory.path
         shown = min(str(path), os.path.relpath(path, self._config.invocation_params.dir), key=len)
         terminalreporter.section("CBM savings")
-        view = view_of(self._summary)
         command = self.active.environment.redactor.record(self.active.manifest.command)
-        advice = section(
-            "What next", what_next(self._summary, self._why_it_stopped, resuming(command, shown), shown)
-        )
-        for line in terminal.render(replace(view, sections=[*view.sections, *advice]), shown):
-            terminalreporter.line(line)
+        steps = list(what_next(self._summary, self._why_it_stopped, resuming(command, shown), shown))
+        if is_verbose(self._config):
+            view = view_of(self._summary)
+            ending = [*section("What next", steps), *section("Verdict", [self._summary.verdict.text])]
+            lines = terminal.styled(replace(view, sections=[*view.sections, *ending]), shown)
+        else:
+            page = os.path.join(shown, "report.html") if (path / "report.html").exists() else None
+            lines = brief(self._summary, steps, page, self._config.get_terminal_writer().fullwidth)
+        for line in lines:
+            terminalreporter.line(line.text, **({line.style: True} if line.style else {}))
         for failure in self._failures.values():
             terminalreporter.line(f"ERROR: {failure}", red=True)

@@ -21,7 +21,7 @@ def what_next(summary: Summary, stop: Stop | None, resume: Sequence[str], direct
     """`resume` is the command that goes on with the run."""
     run, results = shlex.quote(directory), summary.conditions.values()
     unjudged = summary.judge and any(r.quality.graph.ungraded or r.quality.baseline.ungraded for r in results)
-    if stop or unjudged or any(result.unmeasured for result in results):
+    if (stop and not summary.settled) or unjudged or any(result.unmeasured for result in results):
         yield f"{_first(stop)}, this runs only what is missing:"
         yield Command(shlex.join(resume))
     elif summary.performance and summary.performance.failure:

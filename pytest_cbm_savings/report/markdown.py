@@ -36,9 +36,9 @@ def _block(part: Flat) -> str:
             return _table(part)
         case Checklist(lines):
             return "\n".join(f"- [{'x' if ticked else ' '}] {_text(text)}" for ticked, text in lines)
-        case Command(text):
+        case Command(text, language):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-            return "\n".join([f"{fence}sh", *map(printable, text.split("\n")), fence])
+            return "\n".join([f"{fence}{language}", *map(printable, text.split("\n")), fence])
     return _text(part)
 
 

@@ -1,10 +1,12 @@
 """What every report is made of: words and tables, in no format."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..analysis.gates import Gate
 from ..analysis.intervals import Interval
+from ..analysis.verdict import change
 from ..spec.gates import GATES
 
 MEASURE_NAMES = {
@@ -13,6 +15,8 @@ MEASURE_NAMES = {
     "cost": "cost as billed",
     "uncached_cost": "cost without cache",
 }
+# The capitals with which a notice or a gate's line begins.
+_LABEL = re.compile(r"[A-Z][A-Z' -]{3,}(?=[:.] )|(?:PASS|FAIL)ED(?= )")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,15 @@ class Table:
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+    def without_empty_columns(self) -> "Table":
+        """Without the columns in which nothing is known."""
+        kept = [
+            index
+            for index in range(len(self.header))
+            if not index or any(row[index] not in ("", "N/A", "N/A / N/A") for row in self.rows)
+        ]
+        return Table([self.header[i] for i in kept], [[row[i] for i in kept] for row in self.rows])
 
 
 @dataclass(frozen=True)
@@ -39,9 +52,10 @@ class Checklist:
 
 @dataclass(frozen=True)
 class Command:
-    """For a shell, so it is neither wrapped nor escaped."""
+    """To be pasted, so it is neither wrapped nor escaped."""
 
     text: str
+    language: str = "sh"
 
 
 Flat = str | Table | Checklist | Command
@@ -116,24 +130,61 @@ def span(interval: Interval | None, form: Callable[[float], str]) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def change_in(measure: str, reduction: float | None) -> str:
+    """The graph against the baseline, as in "158% more"."""
+    if reduction is None:
+        return "N/A"
+    of_cost = measure.endswith("cost")
+    # A bound can lie orders of magnitude away.
+    if reduction <= -1e5:
+        return f"{-reduction:.1e}% {'higher' if of_cost else 'more'}"
+    return change(reduction, of_cost=of_cost)
+
+
+def change_span(measure: str, reductions: Interval | None) -> str:
+    """As in "10.0% to 30.0% fewer", or "10.0% fewer to 30.0% more"."""
+    if not reductions:
+        return "N/A"
+    low, high = reductions
+    if low <= 0 <= high:
+        return f"{change_in(measure, high)} to {change_in(measure, low)}"
+    near, far = (change_in(measure, bound) for bound in sorted(reductions, key=abs))
+    return f"{near.rpartition(' ')[0]} to {far}"
+
+
+def label_of(text: str) -> str:
+    """Empty, unless it is a notice or a gate's line."""
+    return found[0] if (found := _LABEL.match(text)) else ""
 
 
 def notices(probe: bool, stand_in: bool) -> list[str]:
-    probe_notice = "PROBE: a fixed strategy answered, not a model. This shows no model's savings."
-    stand_in_notice = "STAND-IN: the built-in graph server ran, not CBM. This says nothing about CBM."
-    return [probe_notice] * probe + [stand_in_notice] * stand_in
+    found = []
+    if stand_in:
+        found.append("STAND-IN: the built-in server ran, not CBM, so this is only a demonstration.")
+    if probe:
+        found.append("PROBE: a fixed strategy answered, not a model. This shows no model's savings.")
+    return found
 
 
 def gate_text(gate: Gate) -> str:
     def shown(value: float | None) -> str:
         # Enough digits that a value never looks equal to a threshold that it missed.
         texts = (figure(value, f".{digits}g") for digits in range(4, 18))
-        return next(
+        text = next(
             text for text in texts if value in (None, gate.threshold) or float(text) != gate.threshold
         )
+        if not value or spec.subject != "savings":
+            return text
+        direction = change_in(measure, value).rpartition(" ")[2]
+        return (
+            f"{abs(float(text)):,.17g}% {direction}" if "e+" in text else f"{text.lstrip('-')}% {direction}"
+        )
 
-    measure = GATES[gate.name].measure or ""
+    spec = GATES[gate.name]
+    measure = spec.measure or ""
     basis = f" ({MEASURE_NAMES[measure]})" if measure.endswith("cost") else ""
     clauses = [f"{gate.name} = {gate.threshold:.15g}{basis}: measured {shown(gate.estimate)}"]
     if gate.on_bound:
@@ -144,6 +195,9 @@ def gate_text(gate: Gate) -> str:
     return "; ".join(clauses)
 
 
+def gate_line(gate: Gate) -> str:
+    return f"{'PASSED' if gate.passed else 'FAILED'} {gate_text(gate)}"
+
+
 def gates_section(gates: Iterable[Gate]) -> Section:
-    lines = [f"{'PASSED' if gate.passed else 'FAILED'} {gate_text(gate)}" for gate in gates]
-    return Section("Gates", lines or ["None set."])
+    return Section("Gates", list(map(gate_line, gates)) or ["None set."])

@@ -7,7 +7,7 @@ from ..analysis.performance import PerformanceResult, PerformanceSummary, errors
 from ..analysis.soak import WARM_UP, Growth, LegResult
 from ..records import PerformanceSetup
 from ..store.performance import FAILED, PASSED
-from .parts import Part, Section, Table, View, figure, gates_section, notices, plural, section
+from .parts import Part, Section, Table, View, figure, gate_line, notices, plural, section
 
 _SOAKS = {
     "plugin": "the plugin's own, on this repository",
@@ -27,7 +27,9 @@ def performance_view(summary: PerformanceSummary) -> View:
     result = summary.performance
     lead = [*_headline(result), *notices(False, result.setup.stand_in)]
     return View(
-        "CBM latency and stability", lead, [*performance_sections(result), gates_section(summary.gates)]
+        "CBM latency and stability",
+        lead,
+        [*performance_sections(result), *section("Gates", map(gate_line, summary.gates))],
     )
 
 

@@ -5,11 +5,20 @@ from collections.abc import Iterator, Mapping
 
 from ..analysis.judging import Agreement, Judging
 from ..analysis.result import ConditionResult
+from ..records import BASELINE
 from .parts import Listing, Part, Table, dollars, figure, percent, plural, score, signed, span
 
 
 def quality(result: ConditionResult, not_applicable: Mapping[str, str]) -> Iterator[Part]:
-    sides = {result.scope.condition: result.quality.graph, "baseline": result.quality.baseline}
+    if result.pairs:
+        yield from _scores(result)
+    if not_applicable:
+        causes = ", ".join(f"{n} because {why}" for why, n in Counter(not_applicable.values()).items())
+        yield f"Does not apply, and in no figure: {causes}."
+
+
+def _scores(result: ConditionResult) -> Iterator[Part]:
+    sides = {"baseline": result.quality.baseline, result.scope.condition: result.quality.graph}
     yield Table(
         ["condition", "mean", "95% interval", "of graded", "PASS", "PARTIAL", "FAIL", "ungraded"],
         [
@@ -19,11 +28,11 @@ def quality(result: ConditionResult, not_applicable: Mapping[str, str]) -> Itera
             ]
             for name, s in sides.items()
         ],
-    )
-    difference = result.quality.difference
-    interval = f" (95% interval {span(difference.interval, signed)})" * bool(difference.interval)
-    over = plural(difference.pairs, "pair")
-    yield f"Graph minus baseline: {signed(difference.mean)} over {over}{interval}."
+    ).without_empty_columns()
+    if (difference := result.quality.difference).pairs:
+        interval = f" (95% interval {span(difference.interval, signed)})" if difference.interval else ""
+        over = plural(difference.pairs, "pair")
+        yield f"Graph minus baseline: {signed(difference.mean)} over {over}{interval}."
     for name, side in sides.items():
         if side.unanswered:
             causes = ", ".join(f"{n} {cause.replace('_', ' ')}" for cause, n in side.unanswered.items())
@@ -33,13 +42,10 @@ def quality(result: ConditionResult, not_applicable: Mapping[str, str]) -> Itera
         yield f"Answers without an answer block, which were read whole: {counts}."
     if by_keywords := sum(side.by_keywords for side in sides.values()):
         yield f"Graded by keywords, which show only that words occur: {plural(by_keywords, 'answer')}."
-    if not_applicable:
-        causes = ", ".join(f"{n} because {why}" for why, n in Counter(not_applicable.values()).items())
-        yield f"Does not apply, and in no figure: {causes}."
 
 
 def model_line(model: str | None, answered_by: list[str], client: str | None) -> str:
-    answered = f", answered by {', '.join(answered_by)}" * (answered_by not in ([], [model]))
+    answered = "" if answered_by in ([], [model]) else f", answered by {', '.join(answered_by)}"
     return f"Model: {model or 'not stated'}{answered}. Client: {client}."
 
 
@@ -51,7 +57,8 @@ def judge(found: Judging | None) -> Iterator[Part]:
         yield "SAME FAMILY: the judge is of the agent's own model family, and may favour its answers."
     elif found.same_family is None:
         yield "A model is not named, so the judge may be of the agent's own family."
-    usage, void = found.usage, f" ({found.void_sessions:,} without a verdict)" * bool(found.void_sessions)
+    usage = found.usage
+    void = f" ({found.void_sessions:,} without a verdict)" if found.void_sessions else ""
     yield (
         f"Used, apart from every other figure: {plural(found.sessions, 'session')}{void}, "
         f"{figure(usage.total_tokens)} tokens, {figure(usage.tool_calls)} tool calls, "
@@ -59,7 +66,8 @@ def judge(found: Judging | None) -> Iterator[Part]:
     )
     yield (
         f"Evidence: {found.evidence_checked:,} checked, {found.evidence_invented:,} not in the source. "
-        f"Passes that preferred {', '.join(f'{name}: {n:,}' for name, n in found.preferred.items())}."
+        f"Passes that preferred {', '.join(f'{name}: {n:,}' for name, n in found.preferred.items())}. "
+        "A and B are the places in which the judge saw the two answers, and each pass swaps them."
     )
     yield Listing(
         [
@@ -81,7 +89,7 @@ def agreement(found: Agreement | None) -> Iterator[Part]:
         ["mean score", "plugin", "sheet"],
         [
             [name, score(found.automatic_mean[name]), score(found.person_mean[name])]
-            for name in found.automatic_mean
+            for name in sorted(found.automatic_mean, key=lambda name: name != BASELINE)
         ],
     )
     yield Listing(

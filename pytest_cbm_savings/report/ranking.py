@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ..analysis.ranking import Ranking
-from ..analysis.verdict import size
+from ..analysis.summary import Summary
 from ..records import BASELINE
-from .parts import Part, Table, dollars, figure, plural, score
+from .parts import Part, Table, change_in, dollars, figure, plural, score
 
 
 def standings(ranking: Ranking) -> Iterator[Part]:
@@ -21,13 +21,20 @@ def standings(ranking: Ranking) -> Iterator[Part]:
         ]
         for name, own in ranking.standings.items()
     ]
-    yield Table(["condition", "tokens", "against baseline", "cost", "quality", "index time"], rows)
+    yield Table(
+        ["condition", "tokens", "against baseline", "cost", "quality", "index time"], rows
+    ).without_empty_columns()
     yield f"Totals over the {plural(ranking.trials, 'trial')} in which every condition counts."
 
 
 def _against(tokens: int | None, baseline: int | None) -> str:
     if tokens is None or not baseline:
         return "N/A"
-    if tokens == baseline:
-        return "as many"
-    return f"{size(100 * (tokens - baseline) / baseline)} {'more' if tokens > baseline else 'fewer'}"
+    return change_in("tokens", 100 * (baseline - tokens) / baseline)
+
+
+def ranking_sentence(summary: Summary) -> str:
+    assert summary.ranking
+    if any(result.scope.stand_in for result in summary.conditions.values()):
+        return f"This ranking is a demonstration, and says nothing about CBM. {summary.ranking.text}"
+    return summary.ranking.text

@@ -46,7 +46,7 @@ def test_a_client_that_runs_out_scores_zero_and_its_tokens_count(project, settin
     run = project.run("-k", "where")
     assert run.summary["quality"]["graph"]["unanswered"] == {outcome: 1}
     assert run.tokens["reduction_pct"] == -100
-    assert "used 100.0% more tokens" in run.text
+    assert "100% more 0.50x" in run.text
 
 
 def test_an_async_client_can_start_the_private_server_itself(project):

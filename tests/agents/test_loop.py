@@ -114,7 +114,7 @@ def test_one_reply_without_usage_makes_its_window_not_available(project, model, 
     row = run.rows()[0]
     assert (row["input_tokens"], row["total_tokens"], row["tool_calls"]) == ("N/A", "N/A", "1")
     assert run.gates == {"min-graph-quality": True, "min-token-reduction": False}
-    assert "No result: no pair has token counts to compare;" in run.text
+    assert "No result: no pair has token counts to compare." in run.text
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_an_api_failure_is_an_error_and_in_neither_result(project, model, agent,
     assert sum(request.condition == "graph" and request.step for request in model.requests) == tries
     assert (run.tokens["pairs"], run.summary["quality"]["baseline"]["graded"]) == (0, 0)
     assert run.summary["excluded"][0]["kind"] == "API failure"
-    assert "By condition: graph 1, baseline 0." in run.text
+    assert "by the condition at fault: baseline 0, graph 1." in run.text
 
 
 def test_waiting_out_the_provider_is_not_charged_to_the_session(project, model):

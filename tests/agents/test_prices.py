@@ -6,6 +6,7 @@ import pytest
 from pytest_cbm_savings.agents.clients.costs import priced_parts
 from pytest_cbm_savings.agents.clients.logs.turns import Request, Turn, tokens
 from pytest_cbm_savings.agents.prices import Prices
+from pytest_cbm_savings.analysis.verdict import size
 from pytest_cbm_savings.records import Usage
 
 from support.model_server import Say, competent
@@ -86,7 +87,7 @@ def test_fewer_tokens_at_a_higher_cost_fails_the_cost_gate(project, model):
         rows = [row for row in model.ledger if row[0] == condition]
         billed = sum((sent - sent // 2) * 2 + sent // 2 * 0.2 + written * 10 for *_, sent, written, _ in rows)
         assert window["cost"][condition] == pytest.approx(billed / 1e6)
-    assert f"cost as billed was {-window['cost']['reduction_pct']:.1f}% higher;" in run.text
+    assert f"{size(window['cost']['reduction_pct'])} higher" in run.text
     assert "min-uncached-cost-reduction = 0 (cost without cache)" in run.text
     assert "from your prices for scripted, else the list prices in genai-prices" in run.text
 
@@ -96,7 +97,7 @@ def test_an_unknown_model_has_no_cost_and_a_cost_gate_is_refused_before_spending
     project.run("--cbm-agent=openai:scripted", BAR, gate).assert_refused("has no price for scripted")
     project.run("--cbm-agent=probe", BAR, gate).assert_refused("the probe costs nothing")
     assert not model.requests
-    assert "cost as billed 0 N/A N/A N/A N/A" in project.run("--cbm-agent=openai:scripted").text
+    assert "cost as billed" not in project.run("--cbm-agent=openai:scripted").text
 
 
 def test_a_custom_client_reports_its_own_cost(project):

@@ -74,7 +74,7 @@ def test_large_schemas_are_named_as_the_cause(project, real_cbm):
 
 def test_a_custom_client_has_a_split_only_if_it_reports_requests(project):
     project.client()
-    assert "N/A: no pair has the usage of each request" in project.run().text
+    assert "Where the tokens went" not in project.run().text
     project.client("""
         session.record_request(input_tokens=100, output_tokens=10)
         session.record_result("search", "x" * 200)

@@ -25,25 +25,31 @@ def sides(graphs, verdict="PASS", baseline="PASS"):
     ("pairs", "gates", "kind", "quality", "words"),
     [
         (sides(CHEAP * 4), BAR, "saves", "held", "CBM saves 50.0% of tokens over 20 pairs (95% interval 46."),
-        (sides(CHEAP), BAR, "saves", "held", "quality held on these questions (1.00 against 1.00)."),
+        (sides(CHEAP), BAR, "saves", "held", "quality held on these questions (baseline 1.00, graph 1.00)."),
         (sides(CHEAP), {}, "fewer_tokens", "not_established", "no min-graph-quality gate is set"),
         (
             sides(CHEAP, "PARTIAL"),
             BAR,
             "fewer_tokens",
             "not_held",
-            "quality did not hold (0.50 against 1.00)",
+            "quality did not hold (baseline 1.00, graph 0.50)",
         ),
-        (sides(CHEAP * 4, "FAIL"), {}, "fewer_tokens", "not_held", "quality fell (0.00 against 1.00)."),
+        (
+            sides(CHEAP * 4, "FAIL"),
+            {},
+            "fewer_tokens",
+            "not_held",
+            "quality fell (baseline 1.00, graph 0.00).",
+        ),
         (
             sides(CHEAP * 4, "PARTIAL"),
             {"min-graph-quality": 0.5},
             "saves",
             "held",
-            "fell (0.50 against 1.00), but",
+            "fell (baseline 1.00, graph 0.50), but",
         ),
         (sides(CHEAP, "ungraded"), BAR, "fewer_tokens", "not_established", "no graph answer is graded"),
-        (sides(DEAR), BAR, "more_tokens", "held", "CBM costs more: the agent used 100.0% more tokens"),
+        (sides(DEAR), BAR, "more_tokens", "held", "With CBM, the agent used 100% more tokens"),
         (
             sides(MIXED),
             BAR,
@@ -54,11 +60,11 @@ def sides(graphs, verdict="PASS", baseline="PASS"):
         (sides(CHEAP[:4]), BAR, "cannot_tell", "held", "an interval needs 5 questions, not 4"),
     ],
 )
-def test_the_leading_sentence(pairs, gates, kind, quality, words):
+def test_the_verdict(pairs, gates, kind, quality, words):
     verdict = summarise(run_of(*pairs, gates=gates)).verdict
     assert (verdict.kind, verdict.quality) == (kind, quality)
     assert words in verdict.text
-    assert ". " not in verdict.text
+    assert max(len(sentence.split()) for sentence in verdict.text.split(". ")) <= 22
     assert ("saves" in verdict.text) == (kind == "saves")
 
 
@@ -121,7 +127,7 @@ def test_the_median_of_pair_ratios():
 
 def test_a_question_that_dominates_is_named_in_the_lead():
     lead = view_of(summarise(run_of(*sides([*CHEAP, 20_000])))).lead
-    assert "Without the question q5, the reduction in tokens would be 50.0%, not -275.0%." in lead[1]
+    assert "Without the question q5, the graph's tokens would be 50.0% fewer, not 275% more." in lead[1]
     assert len(view_of(summarise(run_of(*sides(CHEAP)))).lead) == 1
 
 

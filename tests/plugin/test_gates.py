@@ -37,7 +37,8 @@ def test_a_saving_that_meets_the_bar(project):
     project.write({"questions.cbm.yaml": FIVE})
     run = project.run(BAR, "--cbm-gate=min-token-reduction=70", "--cbm-gate=min-tool-call-reduction=75")
     run.counts(passed=8)
-    assert "the stand-in (not CBM) saves 70.0% of tokens over 5 pairs (95% interval" in run.text
+    assert run.summary["verdict"]["kind"] == "saves"
+    assert "tokens 5 1,000 300 70.0% fewer" in run.text
 
 
 def test_the_aggregation_and_the_bound_are_fixed_in_the_manifest(project, command):

@@ -27,10 +27,8 @@ def test_the_terminal_summary_fits_100_columns_and_holds_no_escapes():
     titles = [
         "Quality",
         "Savings: full_session",
-        "Where the tokens went",
-        "Index time",
+        "Adoption",
         "Exclusions",
-        "Gates",
         "Scope of the claim",
     ]
     assert [lines[at + 1] for at, line in enumerate(lines) if not line and lines[at + 1][0] != " "] == [
@@ -47,4 +45,4 @@ def test_markdown_lists_every_pair_and_keeps_text_as_text():
 
 def test_a_near_miss_is_not_rounded_onto_its_threshold():
     gate = Gate("min-token-reduction", 20, 19.99996, False, "it is below the threshold", 19.99996)
-    assert "measured 19.99996;" in gate_text(gate)
+    assert "measured 19.99996% fewer;" in gate_text(gate)

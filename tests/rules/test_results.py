@@ -119,7 +119,7 @@ def test_rule_22_a_costly_orientation_is_in_the_headline_but_not_in_answering(pr
         assert run.used(condition) == model.billed(condition)
         assert run.used(condition, "answering") == model.billed(condition, "Where is add_tax defined?")
     assert run.summary["windows"]["answering"]["tokens"]["reduction_pct"] > 0
-    assert "more tokens over 1 pair" in run.summary["verdict"]["text"]
+    assert run.tokens["reduction_pct"] < 0
 
 
 def test_rule_23_calls_that_never_reach_the_graph_are_counted(project, model):
@@ -172,11 +172,11 @@ def test_rule_26_a_ratio_comes_with_its_counts_failures_and_scope(project):
     report = " ".join((run.directory / "report.md").read_text().replace("|", " ").split())
     for text in (run.text, report):
         for fact in (
-            "tokens 1 200 60 70.0% 3.33x",
+            "tokens 1 200 60 70.0% fewer 3.33x",
             "callers 200 / 60 4 / 1 PASS / PASS",
             "EXCLUDED: 1 pair",
             "client crashed",
-            f"shop at {project.sha[:12]}: 1 question, 1 replicate, 1 of 2 pairs counted",
+            f"shop at {project.sha[:12]}: 2 questions, 1 replicate, 1 of 2 pairs counted",
             "Model: model-x",
             "Machine:",
             "ratio of totals",

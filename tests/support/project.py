@@ -13,6 +13,8 @@ from textwrap import dedent, indent
 import psutil
 import pytest
 
+from pytest_cbm_savings.plugin import controller
+
 from .repository import QUESTIONS, RIGHT, SHOP, commit, write
 
 ROOT = Path(__file__).parents[2]
@@ -126,6 +128,13 @@ class Project:
         self.sha = commit(self.path, SHOP | {"questions.cbm.yaml": QUESTIONS})
         self.configure()
         monkeypatch.chdir(self.path)
+        # A real -v would change pytest's own output, and the command that a run records.
+        self._monkeypatch, self._is_verbose = monkeypatch, controller.is_verbose
+        monkeypatch.setattr(controller, "is_verbose", lambda config: True)
+
+    def print_as_for_a_user(self):
+        """Without this, a run in this process prints its whole report, as under -v."""
+        self._monkeypatch.setattr(controller, "is_verbose", self._is_verbose)
 
     def write(self, files):
         write(self.path, files)
