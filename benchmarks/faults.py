@@ -1,12 +1,13 @@
 """Break runs at random moments, resume them until they finish, and hold each to the model server's ledger.
 
-    python benchmarks/faults.py [--kills=200] [--questions=24] [--seed=0] [--binary=CBM]
+    python benchmarks/faults.py [--kills=200] [--questions=24] [--conditions=1] [--seed=0] [--binary=CBM]
 
 The seed fixes each fault and its moment, but not the machine's timing. The model is scripted, and bills each
 request a number of tokens that no other has, so every reply on record can be matched with the ledger.
 """
 
 import argparse
+import csv
 import itertools
 import json
 import os
@@ -28,6 +29,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from pytest_cbm_savings.store.directory import RESERVE_BYTES
 from pytest_cbm_savings.store.transcript import events_in
 
+from support.conditions import TABLES, condition_of
 from support.judge import JUDGE, with_judge
 from support.model_server import Fail, ModelServer
 from support.project import processes_under
@@ -38,6 +40,7 @@ KILL = "kill -9"
 OTHERS = ("Ctrl-C", "Ctrl-C twice", "worker crash", "CBM dies", "429 storm", "500 storm", "full disk")
 # Requests of one pair: five of the agent and six of the judge.
 REQUESTS = 11
+JUDGE_PASSES = 3
 
 
 def require(holds, text):
@@ -65,7 +68,7 @@ class Model:
         if time.monotonic() < self.storm[1]:
             return Fail(self.storm[0], retry_after="0.1")
         said = self._script(request)
-        self.billed[serial] = (start, request.condition, request.prompts[0], not said.calls)
+        self.billed[serial] = (start, condition_of(request), request.prompts[0], not said.calls)
         return replace(said, change={"usage": {"prompt_tokens": serial, "completion_tokens": 0}})
 
 
@@ -88,7 +91,9 @@ class Experiment:
         self.run = place / "disk" / "run"
         self.cut = set()
         questions = (f"- {{id: q{n}, question: Question {n}}}\n" for n in range(options.questions))
-        commit(place / "shop", SHOP | {"questions.cbm.yaml": "".join(questions)})
+        self.names = list(TABLES)[: options.conditions]
+        settings = "".join(TABLES[name] for name in self.names)
+        commit(place / "shop", SHOP | {"questions.cbm.yaml": "".join(questions), "pyproject.toml": settings})
         (place / "tmp").mkdir()
 
     def start(self, workers):
@@ -131,7 +136,7 @@ class Experiment:
             self.model.dead = self.model.start
             process.kill() if self.draw.random() < 0.5 else os.killpg(process.pid, signal.SIGKILL)
         elif fault.startswith("Ctrl-C"):
-            for _ in range(1 + fault.endswith("twice")):
+            for _ in range(2 if fault.endswith("twice") else 1):
                 os.killpg(process.pid, signal.SIGINT)
                 time.sleep(self.draw.random() / 10)
         elif fault == "worker crash":
@@ -182,25 +187,33 @@ class Experiment:
             time.sleep(0.01)
         require(False, f"processes outlived their run: {members}")
 
-    def audit(self):
-        billed, summary = self.model.billed, json.loads((self.run / "summary.json").read_text())
-        require(len(summary["pairs"]) == self.options.questions, "a pair is missing")
+    def audit_pairs(self, name, result):
+        require(len(result["pairs"]) == self.options.questions, "a pair is missing")
         require(
-            summary["quality"]["graph"]["mean"] == summary["quality"]["baseline"]["mean"] == 1,
+            result["quality"]["graph"]["mean"] == result["quality"]["baseline"]["mean"] == 1,
             "a grade is wrong",
         )
+        for pair, (side, condition) in itertools.product(
+            result["pairs"], {"graph": name, "baseline": "baseline"}.items()
+        ):
+            own = serials_in(self.run / "pairs" / pair["run_id"] / f"{condition}.transcript.jsonl")
+            asked = {self.model.billed[serial][1:3] for serial in own}
+            question = f"Question {pair['question_id'][1:]}"
+            require(asked == {(condition, question)}, "a session has another's replies")
+            require(pair[side]["tokens"]["full_session"] == sum(own), "a session's total is not the ledger's")
+        tokens = result["windows"]["full_session"]["tokens"]
+        for side in ("graph", "baseline"):
+            total = sum(pair[side]["tokens"]["full_session"] for pair in result["pairs"])
+            require(tokens[side] == total, "a condition's total is not that of its sessions")
+
+    def audit(self):
+        billed, summary = self.model.billed, json.loads((self.run / "summary.json").read_text())
         recorded = {serial for path in self.run.glob("pairs/*/*.jsonl") for serial in serials_in(path)}
         require(recorded <= billed.keys(), "a reply is on record that was never billed")
-        for pair, side in itertools.product(summary["pairs"], ("graph", "baseline")):
-            own = serials_in(self.run / "pairs" / pair["run_id"] / f"{side}.transcript.jsonl")
-            asked = {billed[serial][1:3] for serial in own}
-            require(
-                asked == {(side, f"Question {pair['question_id'][1:]}")}, "a session has another's replies"
-            )
-            require(pair[side]["tokens"]["full_session"] == sum(own), "a session's total is not the ledger's")
-        tokens = summary["windows"]["full_session"]["tokens"]
-        apart = sum(excluded["tokens"] or 0 for excluded in summary["excluded"])
-        shown = tokens["graph"] + tokens["baseline"] + apart + summary["judge"]["usage"]["total_tokens"]
+        for name in self.names:
+            self.audit_pairs(name, summary["conditions"][name])
+        shown = summary["judge"]["usage"]["total_tokens"]
+        shown += tokens_in(self.run / "usage.csv") + tokens_in(self.run / "usage_excluded.csv")
         require(shown == sum(recorded), f"the report shows {shown} tokens of {sum(recorded)} on record")
 
         # A reply that is on its way when its process dies can reach no disk.
@@ -209,7 +222,8 @@ class Experiment:
             require(start in self.cut and count <= JOBS, f"{count} replies were lost that were not in flight")
         finished = {serials_in(path)[-1] for path in self.run.glob("pairs/*/*.jsonl") if answered(path)}
         answers = Counter(billed[serial][1:3] for serial in finished)
-        twice = [key for key, count in answers.items() if count != (3 if key[0] == "judge" else 1)]
+        due = {"judge": JUDGE_PASSES * len(self.names)}
+        twice = [key for key, count in answers.items() if count != due.get(key[0], 1)]
         require(not twice, f"a finished session ran twice: {twice}")
         unended = {serial for serial in recorded - finished if billed[serial][3]}
         require(all(billed[serial][0] in self.cut for serial in unended), "an answered session did not end")
@@ -236,13 +250,19 @@ def answered(path):
     return any(event["event"] == "end" and event["outcome"] == "answered" for event in events_in(path))
 
 
+def tokens_in(path):
+    with path.open(newline="") as file:
+        return sum(int(row["total_tokens"]) for row in csv.DictReader(file) if row["total_tokens"] != "N/A")
+
+
 def serials_in(path):
     return [event["usage"]["input_tokens"] for event in events_in(path) if event["event"] == "reply"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"kills": 200, "questions": 24, "seed": 0, "binary": "builtin"}.items():
+    defaults = {"kills": 200, "questions": 24, "conditions": 1, "seed": 0, "binary": "builtin"}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     options = parser.parse_args()
     draw, seen = random.Random(options.seed), Counter()

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import yaml
 
-from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.errors import InputError
 from pytest_cbm_savings.grading.grader import Grader
+from pytest_cbm_savings.run.environment import open_environment
 from pytest_cbm_savings.settings import Settings
 from pytest_cbm_savings.spec.ground_truth import expectation_problems
 from pytest_cbm_savings.spec.questions import Location, declare
@@ -60,7 +60,7 @@ def main(clones, *files):
         @cache
         def open_repository(name, sha):
             path = str(Path(clones, name).resolve())
-            _, frozen = stack.enter_context(frozen_commit(Settings(sha, path, path), None, lambda _: ()))
+            frozen = stack.enter_context(open_environment(Settings(sha=sha, repo=path, home=path))).frozen
             return frozen, Grader(frozen.source, name)
 
         for file in map(Path, files or [Path(__file__).with_name("labelled_answers.yaml")]):

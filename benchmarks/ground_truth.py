@@ -16,13 +16,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.records.targets import HOPS
+from pytest_cbm_savings.run.environment import open_environment
 from pytest_cbm_savings.settings import Settings
 from pytest_cbm_savings.truth.derivation import derive
 from pytest_cbm_savings.truth.scope import subject_files
 from pytest_cbm_savings.truth.selection import draw
-from pytest_cbm_savings.worktrees.withholding import withheld_files
+from pytest_cbm_savings.worktrees.frozen import BASELINE_ROLE
 
 ORACLES = Path(__file__).resolve().parent / "oracles"
 SUFFIXES = {"python": (".py",), "typescript": (".ts", ".tsx"), "go": (".go",)}
@@ -71,10 +71,11 @@ def answer(oracle, target):
 
 
 def main(language, repository, count="200", seed="0"):
-    settings = Settings("HEAD", str(Path(repository).resolve()), repository)
+    settings = Settings(sha="HEAD", repo=str(Path(repository).resolve()), home=repository)
     asked, agreed = Counter(), Counter()
-    with frozen_commit(settings, None, lambda found: withheld_files(found, ())) as (origin, frozen):
-        root, suffixes = asyncio.run(frozen.current("baseline")).path, SUFFIXES[language]
+    with open_environment(settings) as environment:
+        origin, frozen = environment.origin, environment.frozen
+        root, suffixes = asyncio.run(frozen.current(BASELINE_ROLE)).path, SUFFIXES[language]
         files = sorted(path for path in subject_files(frozen.source) if path.endswith(suffixes))
         if language == "python":
             from oracles.python_jedi import Jedi

@@ -3,11 +3,13 @@
     python benchmarks/ledger.py FLASK_CLONE CBM_BINARY [AGENT...]
 
 The agents are the built-in loop on each API and, if CBM_CLIENTS names their directory, the real clients.
+The built-in loop on chat completions measures four conditions, and the others one.
 The script replays the same calls for every question, so its savings and grades mean nothing.
 """
 
 import csv
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,6 +23,7 @@ import yaml
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "tests"))
 
+from support.conditions import TABLES, condition_of  # noqa: E402
 from support.model_server import ModelServer, Say  # noqa: E402
 from support.real_clients import MODELS, User  # noqa: E402
 
@@ -83,6 +86,11 @@ def check(agent, repository, binary):
         pytest.MonkeyPatch.context() as patch,
     ):
         options["out"] = out = Path(directory, "run")
+        names = list(TABLES) if agent == "openai" else ["graph"]
+        if len(names) > 1:
+            server.account_of = condition_of
+        Path(directory, "pyproject.toml").write_text("".join(TABLES[name] for name in names))
+        questions = shutil.copy(QUESTIONS, directory)
         if agent in APIS:
             options["agent"] = f"{agent}:scripted"
             environment = os.environ | server.environment("not-a-real-key")
@@ -94,12 +102,12 @@ def check(agent, repository, binary):
             options |= {"agent": f"{agent}:{user.model}", "jobs": 2}
             environment = os.environ
         arguments = [f"--cbm-{name}={value}" for name, value in options.items()]
-        command = [sys.executable, "-m", "pytest", "-q", QUESTIONS, *arguments]
+        command = [sys.executable, "-m", "pytest", "-q", questions, *arguments]
         subprocess.run(command, env=environment, check=True)
         with (out / "usage.csv").open(newline="") as file:
             rows = [row for row in csv.DictReader(file) if row["window"] == "full_session"]
     equal = True
-    for condition in ("graph", "baseline"):
+    for condition in (*names, "baseline"):
         own = [row for row in rows if row["condition"] == condition]
         used = tuple(
             sum(int(row[key]) for row in own) for key in ("input_tokens", "output_tokens", "tool_calls")

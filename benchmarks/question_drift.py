@@ -8,19 +8,18 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.grading.grader import Grader
+from pytest_cbm_savings.run.environment import open_environment
 from pytest_cbm_savings.settings import Settings
 from pytest_cbm_savings.truth.derivation import Lapsed, derive
 from pytest_cbm_savings.truth.selection import draw
-from pytest_cbm_savings.worktrees.withholding import withheld_files
 
 
 @contextmanager
 def source_at(repository, revision):
-    settings = Settings(revision, str(Path(repository).resolve()), repository)
-    with frozen_commit(settings, None, lambda found: withheld_files(found, ())) as (_, frozen):
-        yield frozen.source
+    settings = Settings(sha=revision, repo=str(Path(repository).resolve()), home=repository)
+    with open_environment(settings) as environment:
+        yield environment.frozen.source
 
 
 def main(repository, first, *later):

@@ -13,12 +13,12 @@ import time
 from pathlib import Path
 from statistics import median
 
-from pytest_cbm_savings.cli.measuring import frozen_commit
 from pytest_cbm_savings.conditions.servers.cbm.binary import child_environment, find_command, identify
 from pytest_cbm_savings.conditions.servers.cbm.symbols import symbols_for
 from pytest_cbm_savings.performance.steps import prepared
 from pytest_cbm_savings.performance.timed_server import Job, TimedServer
-from pytest_cbm_savings.settings import Settings
+from pytest_cbm_savings.run.environment import open_environment
+from pytest_cbm_savings.settings import Settings, SetUp
 
 
 def bare_client(server):
@@ -39,7 +39,7 @@ def bare_client(server):
 
 
 async def main(settings, frozen):
-    binary, out = identify(find_command(settings.binary), frozen.scratch), frozen.scratch
+    binary, out = identify(find_command(settings.primary.binary), frozen.scratch), frozen.scratch
     job = Job(settings, binary, frozen, symbols_for(settings, frozen.source, False), None, out, print)
     async with TimedServer.open(job, frozen, out, out) as timed:
         workload, _ = await prepared(timed)
@@ -54,6 +54,7 @@ async def main(settings, frozen):
 
 
 if __name__ == "__main__":
-    chosen = Settings("HEAD", str(Path(sys.argv[1]).absolute()), ".", binary=sys.argv[2])
-    with frozen_commit(chosen, None, lambda _: ()) as (_, worktrees):
-        asyncio.run(main(chosen, worktrees))
+    repository, program = sys.argv[1:]
+    chosen = Settings(sha="HEAD", repo=str(Path(repository).absolute()), conditions=(SetUp(binary=program),))
+    with open_environment(chosen) as environment:
+        asyncio.run(main(chosen, environment.frozen))

@@ -124,7 +124,7 @@ def large(directory):
         # Pairs that shared a preflight have the same file. The first may come before the first request.
         preflights = list(map(json.loads, {path.read_text() for path in out.glob("pairs/*/preflight.json")}))
         seconds = [sum(call["seconds"] for call in calls) for calls in preflights]
-        orders = [pair["order"] for pair in json.loads((out / "manifest.json").read_text())["pairs"][:jobs]]
+        orders = [pair["order"] for pair in json.loads((out / "manifest.json").read_text())["trials"][:jobs]]
         own = span - sum(seconds) + statistics.mean(seconds) * all(order[0] == "graph" for order in orders)
         cold = len(list(out.glob("indexes/*")))
         print(f"{cold} cold index, {len(seconds)} fresh ones, {1000 * own / count:.0f} ms a pair beyond CBM")
@@ -169,7 +169,7 @@ def report(directory):
     pair = json.loads((directory / "run/pairs/where-r1-standin/pair.json").read_text())
     for count in (1000, 10_000):
         keys = [{"question_id": f"q{n // 2}", "replicate": n % 2 + 1} for n in range(count)]
-        manifest["pairs"] = [manifest["pairs"][0] | key for key in keys]
+        manifest["trials"] = [manifest["trials"][0] | key for key in keys]
         manifest["questions"] = [manifest["questions"][0] | {"id": f"q{n}"} for n in range(count // 2)]
         copies = (pair | key | {"run_id": "{question_id}-r{replicate}-standin".format(**key)} for key in keys)
         files = {f"pairs/{copy['run_id']}/pair.json": json.dumps(copy) for copy in copies}

@@ -244,7 +244,7 @@ def test_a_run_whose_latency_broke_off_is_not_paid_for(project, model):
 
 def test_a_slice_of_the_fault_campaign():
     done = subprocess.run(
-        [sys.executable, ROOT / "benchmarks" / "faults.py", "--kills=3", "--questions=6"],
+        [sys.executable, ROOT / "benchmarks" / "faults.py", "--kills=3", "--questions=4", "--conditions=3"],
         capture_output=True,
         text=True,
     )

@@ -9,34 +9,24 @@ import pytest
 
 from pytest_cbm_savings.run.manifest import balanced_order
 
+from support.conditions import TABLES, condition_of
 from support.judge import JUDGE, judge_requests, with_judge
 from support.model_server import Fail, competent
 from support.project import BAR, ROOT
 
 AGENT = "--cbm-agent=openai:gpt-4o"
-TABLES = """
-[tool.cbm-savings.conditions.graph]
-[tool.cbm-savings.conditions.lean]
-graph-tools = ["search_graph", "trace_path", "index_status"]
-[tool.cbm-savings.conditions.fast]
-mode = "fast"
-graph-instructions = "FAST: use search_graph."
-"""
 NAMES = ["graph", "lean", "fast"]
-
-
-def name_of(request):
-    if request.condition != "graph":
-        return request.condition
-    return "fast" if "FAST" in request.system else "lean" if "index_status" in request.system else "graph"
+THREE = "".join(TABLES[name] for name in NAMES)
 
 
 def sessions(model, since=0):
-    return Counter(name_of(request) for request in model.requests[since:] if not request.step)
+    return Counter(condition_of(request) for request in model.requests[since:] if not request.step)
 
 
 def failing(name, question="Question 1"):
-    return lambda r: Fail(400) if (name_of(r), r.prompts[0], r.step) == (name, question, 1) else competent(r)
+    return lambda r: (
+        Fail(400) if (condition_of(r), r.prompts[0], r.step) == (name, question, 1) else competent(r)
+    )
 
 
 def billed(model):
@@ -50,7 +40,7 @@ def recorded(run):
 @pytest.fixture
 def several(project):
     project.ask(5)
-    project.configure(TABLES)
+    project.configure(THREE)
     return project
 
 
@@ -83,7 +73,7 @@ def test_each_condition_is_measured_against_one_baseline(several, model, command
         )
         assert summary["ranking"]["standings"][name]["tokens"] == tokens["graph"]
     assert set(Counter(row["run_id"] for row in run.rows()).values()) == {4}
-    lean = next(request for request in model.requests if name_of(request) == "lean")
+    lean = next(request for request in model.requests if condition_of(request) == "lean")
     assert lean.tools == ["search_graph", "trace_path", "index_status"]
     shared = [run.read(f"indexes/0{number}.json")["conditions"] for number in (1, 2)]
     assert (shared, len(list(run.directory.glob("indexes/*")))) == ([["graph", "lean"], ["fast"]], 2)
@@ -145,7 +135,7 @@ def test_a_change_to_any_condition_keeps_a_run_from_being_resumed(several, model
         (', "index_status"', "", "lean's tools"),
         ("conditions.lean", "conditions.slim", "conditions: graph, lean, fast, and here graph, slim, fast"),
     ):
-        several.configure(TABLES.replace(old, new))
+        several.configure(THREE.replace(old, new))
         assert named in several.resume(run, AGENT).text
     assert len(list(run.directory.glob("indexes/*"))) == 2
 

@@ -103,6 +103,7 @@ class ModelServer(ThreadingHTTPServer):
         self.script = script
         self.requests = []
         self.ledger = []
+        self.account_of = lambda request: request.condition
         self._numbers = count(1)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -141,7 +142,7 @@ class ModelServer(ThreadingHTTPServer):
             return said.status, {"error": {"message": said.message}}, {"retry-after": said.retry_after}
         time.sleep(said.delay)
         sent, written = size // 4 + said.extra_input, 7 + len(said.text) + 11 * len(said.calls)
-        self.ledger.append((request.condition, request.prompts[-1], sent, written, len(said.calls)))
+        self.ledger.append((self.account_of(request), request.prompts[-1], sent, written, len(said.calls)))
         reply = request.dialect.reply(request.body, said, Bill(next(self._numbers), sent, written))
         return 200, _without_usage(reply) if said.unmetered else reply, {}
 
