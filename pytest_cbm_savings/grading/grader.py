@@ -8,12 +8,12 @@ from ..source import Source
 from ..spec.questions import Declared
 from .items import grade_items
 from .keywords import grade_keywords
-from .reading import Reading
+from .reading import AnswerReading
 from .references import ReferenceFinder
 from .source import grade_source
 
 # Each gives `None` if the question has none of its keys. The strongest evidence comes first.
-GRADERS: tuple[Callable[[Reading], Grade | None], ...] = (grade_source, grade_items, grade_keywords)
+GRADERS: tuple[Callable[[AnswerReading], Grade | None], ...] = (grade_source, grade_items, grade_keywords)
 _NEEDS_A_JUDGE = "only a judge can check its facts"
 
 
@@ -23,7 +23,7 @@ class Grader:
 
     def grade(self, question: Question, answer: str) -> Grade:
         """Every expectation must hold, so the lowest verdict stands."""
-        reading = Reading(question, answer, self._finder)
+        reading = AnswerReading(question, answer, self._finder)
         grades = [grade for grader in GRADERS if (grade := grader(reading))]
         if scored := [grade for grade in grades if grade.score is not None]:
             grade = _lowest(scored)

@@ -9,7 +9,7 @@ from ..source import WORD
 from ..spec.items import Item, Outlines
 from .claims import Claims
 from .prose import read_prose
-from .reading import Reading
+from .reading import AnswerReading
 
 _LONGEST_SHOWN = 200
 
@@ -43,7 +43,7 @@ def _leaves_out_owner(claim: Item, item: Item) -> bool:
     return len(claim.names) == 1 and len(item.names) > 1 and claim.names[-1] == item.names[-1]
 
 
-def grade_items(reading: Reading) -> Grade | None:
+def grade_items(reading: AnswerReading) -> Grade | None:
     if "items" not in reading.expect:
         return None
     items = list(dict.fromkeys(map(Item.parse, reading.expect["items"])))
@@ -69,13 +69,13 @@ def grade_items(reading: Reading) -> Grade | None:
     return _scored(len(hits), missing, extra)
 
 
-def _denies(claims: Claims, reading: Reading) -> bool:
+def _denies(claims: Claims, reading: AnswerReading) -> bool:
     """Where nothing is the right answer, prose must say so: silence is no answer."""
     return claims.says_none or reading.block is not None
 
 
 def _beyond_context(
-    surplus: Sequence[Item], accepted: Sequence[Item], items: Sequence[Item], reading: Reading
+    surplus: Sequence[Item], accepted: Sequence[Item], items: Sequence[Item], reading: AnswerReading
 ) -> list[Item]:
     """Prose also names the question's own subject, and the file and class around each of its claims."""
     asked = reading.finder.find(reading.question.question)

@@ -9,13 +9,13 @@ from .citations import Citations, read_citations
 from .claims import Claims
 from .padding import padding
 from .paths import UNSPACED
-from .reading import Reading
+from .reading import AnswerReading
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SYMBOL = re.compile(r"\w+(?:\.\w+)*")
 
 
-def grade_keywords(reading: Reading) -> Grade | None:
+def grade_keywords(reading: AnswerReading) -> Grade | None:
     expect, question = reading.expect, reading.question
     mentions, cites, forbids = expect.get("mentions", []), expect.get("cites", []), expect.get("forbids", [])
     if not (mentions or cites or forbids):
@@ -54,14 +54,14 @@ def grade_keywords(reading: Reading) -> Grade | None:
     )
 
 
-def _of_block(claims: Claims, reading: Reading) -> tuple[str, Citations]:
+def _of_block(claims: Claims, reading: AnswerReading) -> tuple[str, Citations]:
     """The block's symbols, as text in which to find mentions, and its files."""
     symbols = [reading.finder.outlines.with_owners(item).names for item in claims.items if item.names]
     text = "\n".join([*(".".join(names) for names in symbols), *claims.unplaced])
     return text, Citations(claims.files, list(claims.invented))
 
 
-def _belongs_in_block(mention: str, reading: Reading) -> bool:
+def _belongs_in_block(mention: str, reading: AnswerReading) -> bool:
     """A symbol does, unless the question gave it. Any other word or phrase can stand only in the text."""
     if not reading.block or not _SYMBOL.fullmatch(mention) or says(reading.question.question, mention):
         return False

@@ -8,7 +8,7 @@ from .claims import Claims, read_block
 from .references import ReferenceFinder
 
 
-class Reading:
+class AnswerReading:
     def __init__(self, question: Question, answer: str, finder: ReferenceFinder) -> None:
         self.question = question
         self.expect: Expect = question.expect or {}

@@ -8,7 +8,7 @@ from ..errors import some
 from ..records import Grade
 from ..source import split_lines
 from ..spec.items import Item
-from .reading import Reading
+from .reading import AnswerReading
 
 # As file tools, grep and editors number their lines.
 _LINE_NUMBER = re.compile(
@@ -61,7 +61,7 @@ class _Quotation:
         return is_inside and _squeezed(line) != following
 
 
-def grade_source(reading: Reading) -> Grade | None:
+def grade_source(reading: AnswerReading) -> Grade | None:
     if "source" not in reading.expect:
         return None
     item = Item.parse(reading.expect["source"])
@@ -104,7 +104,7 @@ def _absent(wanted: list[int], lines: list[str], quotation: _Quotation) -> list[
     return absent
 
 
-def _misplaced(item: Item, reading: Reading, quoted: set[str]) -> str | None:
+def _misplaced(item: Item, reading: AnswerReading, quoted: set[str]) -> str | None:
     """The block need not name the file, but it must not name another instead. It may hold the quotation."""
     if not reading.block or not (claims := reading.block_claims):
         return None

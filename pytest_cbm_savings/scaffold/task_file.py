@@ -12,7 +12,7 @@ from ..records import Question
 from ..source import Source
 from ..truth.history import Tasks, draw_tasks
 from ..worktrees.frozen import FrozenWorktrees
-from ..worktrees.log import Log
+from ..worktrees.log import CommitLog
 from ..worktrees.private import PrivateRepository
 from ..worktrees.withholding import withheld_files
 from .settings_table import must_withhold
@@ -49,7 +49,7 @@ def draw(frozen: FrozenWorktrees, withhold: Sequence[str], count: int, seed: int
             withheld = withheld_files(repository, [*withhold, *lacking])
             return FrozenWorktrees(frozen.scratch, repository, frozen.name, withheld).source
 
-        tasks = draw_tasks(Log(frozen.repository), can_measure, source_at, count, seed)
+        tasks = draw_tasks(CommitLog(frozen.repository), can_measure, source_at, count, seed)
     if not tasks.questions:
         raise InputError(
             f"--from-history: no commit makes a task, so nothing was written.\n{left_out(tasks)}"

@@ -41,7 +41,8 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 def _append_row(path: Path, header: tuple[str, ...], row: tuple[object, ...]) -> None:
     with path.open("a", encoding="utf-8", newline="") as file:
-        rows = [header] * (not file.tell()) + [tuple("N/A" if cell is None else cell for cell in row)]
+        cells = tuple("N/A" if cell is None else cell for cell in row)
+        rows = [cells] if file.tell() else [header, cells]
         csv.writer(file, lineterminator="\n").writerows(rows)
 
 

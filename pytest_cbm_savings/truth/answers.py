@@ -9,7 +9,7 @@ from ..source import CODE_SUFFIXES, suffix_of
 from . import go_interfaces
 from .calls import caller_at, calls_of, passings_of
 from .effort import calls_to_trace
-from .index import Index, Place, Unprovable
+from .index import Place, SourceIndex, Unprovable
 from .languages import language_of
 from .names import Gone, check_unique, find
 from .scope import is_aside
@@ -22,7 +22,7 @@ MAX_ITEMS = 60
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProvenAnswer:
     """`depth` is the longest chain in it, and `tool_calls` what an agent with search and read needs."""
 
     items: list[str]
@@ -43,14 +43,14 @@ class Answer:
         return "navigation" if self.tool_calls >= NAVIGATION_CALLS else "look-up"
 
 
-def answer_to(index: Index, target: Target) -> Answer:
+def answer_to(index: SourceIndex, target: Target) -> ProvenAnswer:
     answer = _any_answer(index, target)
     if not answer.items:
         raise Unprovable("the answer is empty, outside tests")
     return answer
 
 
-def _any_answer(index: Index, target: Target) -> Answer:
+def _any_answer(index: SourceIndex, target: Target) -> ProvenAnswer:
     kind = target["kind"]
     if kind == "functions":
         return _functions(index, target["file"])
@@ -64,14 +64,16 @@ def _any_answer(index: Index, target: Target) -> Answer:
         if passings := passings_of(index, subject):
             raise passings[0].doubt("is not a call, but may lead to one")
         paths = sorted({call.path for call in calls_of(index, subject)})
-        return Answer(paths, _allowed(paths, [subject.path, *_tests_of(index, [subject], whole_files=True)]))
+        return ProvenAnswer(
+            paths, _allowed(paths, [subject.path, *_tests_of(index, [subject], whole_files=True)])
+        )
     if kind in ("subtypes", "implementers"):
         return _subtypes(index, subject)
     if "file" not in target and "." not in target["symbol"]:
         check_unique(index, subject)
     if kind == "source":
-        return Answer([subject.item], tool_calls=2, quoted=subject)
-    return Answer([subject.path], _allowed([subject.path], index.aside_defining(subject.name)))
+        return ProvenAnswer([subject.item], tool_calls=2, quoted=subject)
+    return ProvenAnswer([subject.path], _allowed([subject.path], index.aside_defining(subject.name)))
 
 
 def _items(definitions: Iterable[Definition]) -> list[str]:
@@ -82,7 +84,7 @@ def _allowed(items: Iterable[str], arguable: Iterable[str]) -> list[str]:
     return sorted(set(arguable).difference(items))
 
 
-def _tests_of(index: Index, subjects: Iterable[Definition], *, whole_files: bool = False) -> list[str]:
+def _tests_of(index: SourceIndex, subjects: Iterable[Definition], *, whole_files: bool = False) -> list[str]:
     """The code outside the question's scope that names any of them."""
     found = []
     for subject in subjects:
@@ -112,7 +114,7 @@ def _spread(
     return distances, followed
 
 
-def _callers(index: Index, subject: Definition, hops: int | None) -> Answer:
+def _callers(index: SourceIndex, subject: Definition, hops: int | None) -> ProvenAnswer:
     arguable = [subject.item]
     calls: dict[Definition, list[Place]] = {}
 
@@ -135,10 +137,12 @@ def _callers(index: Index, subject: Definition, hops: int | None) -> Answer:
         by_hop[distances.get(function, 0)] += places
     tool_calls = calls_to_trace(by_hop.values())
     allowed = _allowed(items, [*arguable, *_tests_of(index, followed)])
-    return Answer(items, allowed, depth, tool_calls, any(each.path != subject.path for each in distances))
+    return ProvenAnswer(
+        items, allowed, depth, tool_calls, any(each.path != subject.path for each in distances)
+    )
 
 
-def _subtypes(index: Index, subject: Definition) -> Answer:
+def _subtypes(index: SourceIndex, subject: Definition) -> ProvenAnswer:
     if subject.kind == "function":
         raise Unprovable(f"{subject.symbol} is not a type")
     if subject.path.endswith(".go"):
@@ -146,33 +150,35 @@ def _subtypes(index: Index, subject: Definition) -> Answer:
         items = _items(go_interfaces.implementers(index, subject))
         tests = set.intersection(*(set(index.aside_with(name)) for name in methods))
         # One search shows the interface, and another its methods.
-        return Answer(items, _allowed(items, [subject.item, *tests]), tool_calls=2)
+        return ProvenAnswer(items, _allowed(items, [subject.item, *tests]), tool_calls=2)
     # Rust's types have no subtypes, so only the first step finds any.
     limit = 1 if subject.path.endswith(".rs") else None
     distances, followed = _spread(subject, lambda each: direct_subtypes(index, each), limit)
     items, depth = _items(distances), max(distances.values(), default=0)
     # One search for each level, and one that finds no more.
     tool_calls = limit or depth + 1
-    return Answer(items, _allowed(items, [subject.item, *_tests_of(index, followed)]), depth, tool_calls)
+    return ProvenAnswer(
+        items, _allowed(items, [subject.item, *_tests_of(index, followed)]), depth, tool_calls
+    )
 
 
-def _functions(index: Index, file: str) -> Answer:
+def _functions(index: SourceIndex, file: str) -> ProvenAnswer:
     if file not in index.source.files:
         raise Gone(f"{file} does not exist")
     items, tests = _top_level(index, [file], "function")
-    return Answer(items, tests)
+    return ProvenAnswer(items, tests)
 
 
-def _classes(index: Index, directory: str) -> Answer:
+def _classes(index: SourceIndex, directory: str) -> ProvenAnswer:
     beside = index.directories.get(directory.strip("/").removeprefix("./") if directory != "." else "", [])
     paths = [path for path in beside if language_of(path) or suffix_of(path) in CODE_SUFFIXES]
     if not paths:
         raise Gone(f"there is no code in {directory}")
     items, tests = _top_level(index, [path for path in paths if not is_aside(path)], "class")
-    return Answer(items, [*tests, *filter(is_aside, paths)])
+    return ProvenAnswer(items, [*tests, *filter(is_aside, paths)])
 
 
-def _top_level(index: Index, paths: Iterable[str], kind: str) -> tuple[list[str], list[str]]:
+def _top_level(index: SourceIndex, paths: Iterable[str], kind: str) -> tuple[list[str], list[str]]:
     """All of a kind that the files define, and apart from them those that are marked as tests."""
     everything = [each for path in paths for each in index.syntax(path).definitions]
     outermost = [each for each in everything if not each.nested and not each.owner]

@@ -2,7 +2,7 @@
 
 import re
 
-from .index import Index, Place, Unprovable
+from .index import Place, SourceIndex, Unprovable
 from .names import is_known_without_import, meaning, means
 from .syntax import Definition, is_within
 
@@ -10,7 +10,7 @@ _SPECIAL_METHOD = re.compile(r"__\w+__")
 _SYMBOL = re.compile(r"\w+(\.\w+)?")
 
 
-def calls_of(index: Index, subject: Definition) -> list[Place]:
+def calls_of(index: SourceIndex, subject: Definition) -> list[Place]:
     """All its calls by name in the project's own code."""
     if subject.kind != "function":
         raise Unprovable(f"{subject.symbol} is not a function")
@@ -30,7 +30,7 @@ def calls_of(index: Index, subject: Definition) -> list[Place]:
     return [place for place in places if _is_call_of(index, place, subject)]
 
 
-def passings_of(index: Index, subject: Definition) -> list[Place]:
+def passings_of(index: SourceIndex, subject: Definition) -> list[Place]:
     """Where its name is handed on as a value, which may lead to a call under another name."""
     return [each for each in index.places(subject) if each.span in each.syntax.passed and not each.is_in_test]
 
@@ -49,7 +49,7 @@ def _outermost_function(place: Place) -> Definition | None:
     return next((each for each in place.syntax.around(place.span) if each.kind == "function"), None)
 
 
-def _is_call_of(index: Index, place: Place, subject: Definition) -> bool:
+def _is_call_of(index: SourceIndex, place: Place, subject: Definition) -> bool:
     receiver, caller = place.syntax.receivers[place.span], _outermost_function(place)
     is_on_self = caller and caller.owner and receiver in (*place.syntax.language.selves, caller.self_name)
     if not subject.owner:
@@ -68,7 +68,7 @@ def _is_call_of(index: Index, place: Place, subject: Definition) -> bool:
     raise place.doubt("cannot be traced to one definition")
 
 
-def _is_parameter_of_its_type(index: Index, place: Place, receiver: str, method: Definition) -> bool:
+def _is_parameter_of_its_type(index: SourceIndex, place: Place, receiver: str, method: Definition) -> bool:
     """Whether the receiver is a parameter that is declared as the method's owner."""
     syntax = place.syntax
     for function in reversed(syntax.around(place.span)):
@@ -83,7 +83,7 @@ def _is_parameter_of_its_type(index: Index, place: Place, receiver: str, method:
     return False
 
 
-def _has_method(index: Index, place: Place, caller: Definition, method: Definition) -> bool:
+def _has_method(index: SourceIndex, place: Place, caller: Definition, method: Definition) -> bool:
     """Whether the caller's own class defines the method or inherits it."""
     classes = [each for each in place.syntax.around(place.span) if each.kind != "function"]
     if any(each.nested for each in classes):
@@ -94,7 +94,7 @@ def _has_method(index: Index, place: Place, caller: Definition, method: Definiti
     return bool(classes) and len(owners) == 1 and _inherits(index, classes[-1], owners[0])
 
 
-def _inherits(index: Index, child: Definition, ancestor: Definition) -> bool:
+def _inherits(index: SourceIndex, child: Definition, ancestor: Definition) -> bool:
     """Only bases in the child's own file are followed further, which keeps the search short."""
     syntax = index.syntax(child.path)
     for span, base in syntax.bases.items():

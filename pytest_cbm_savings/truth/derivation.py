@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from ..records import Question
 from ..records.questions import Expect
 from ..source import Source, says
-from .answers import Answer, answer_to
-from .index import Index, Unprovable
+from .answers import ProvenAnswer, answer_to
+from .index import SourceIndex, Unprovable
 from .names import Gone, find
 
 
@@ -29,11 +29,11 @@ def derive(questions: Iterable[Question], source: Source) -> list[Question | Lap
     questions = list(questions)
     if not any(map(needs_deriving, questions)):
         return list(questions)
-    index = Index(source)
+    index = SourceIndex(source)
     return [_derived(index, each) if needs_deriving(each) else each for each in questions]
 
 
-def _derived(index: Index, question: Question) -> Question | Lapsed:
+def _derived(index: SourceIndex, question: Question) -> Question | Lapsed:
     try:
         moved = _following_a_move(index, question)
         assert moved.target
@@ -43,7 +43,7 @@ def _derived(index: Index, question: Question) -> Question | Lapsed:
     return replace(moved, expect=_expect(answer), answer=question.answer or _reference(index.source, answer))
 
 
-def _following_a_move(index: Index, question: Question) -> Question:
+def _following_a_move(index: SourceIndex, question: Question) -> Question:
     """If the subject has left its file, and the text names the subject and no part of that path."""
     target = question.target
     if not target or "file" not in target or "symbol" not in target:
@@ -61,13 +61,13 @@ def _following_a_move(index: Index, question: Question) -> Question:
     return question
 
 
-def _expect(answer: Answer) -> Expect:
+def _expect(answer: ProvenAnswer) -> Expect:
     if answer.quoted:
         return {"source": answer.quoted.item}
     return {"items": answer.items, "allowed": answer.allowed} if answer.allowed else {"items": answer.items}
 
 
-def _reference(source: Source, answer: Answer) -> str:
+def _reference(source: Source, answer: ProvenAnswer) -> str:
     """A right reply, for a judge and for people."""
     block = "\n".join(["```answer", *answer.items, "```"])
     if not answer.quoted:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ..records.targets import HOPS, Kind, Target
-from .answers import Answer
+from .answers import ProvenAnswer
 from .calls import calls_of
-from .index import Index
+from .index import SourceIndex
 from .syntax import Definition
 
 MAX_LISTED = 15
@@ -31,13 +31,13 @@ class Form:
     dimension: str
     text: str
     # Whether to try a definition, and then whether its answer makes a good question.
-    suits: Callable[[Index, Definition], bool]
-    accepts: Callable[[Answer], bool] = lambda _: True
+    suits: Callable[[SourceIndex, Definition], bool]
+    accepts: Callable[[ProvenAnswer], bool] = lambda _: True
     may_need_navigation: bool = False
     # It is drawn for navigation only when the other forms have run out.
     is_reserve: bool = False
 
-    def target(self, index: Index, subject: Definition) -> Target:
+    def target(self, index: SourceIndex, subject: Definition) -> Target:
         if self.kind == "functions":
             return {"kind": self.kind, "file": subject.path}
         if self.kind == "classes":
@@ -49,7 +49,7 @@ class Form:
             return {"kind": self.kind, "symbol": subject.symbol, "file": subject.path}
         return {"kind": self.kind, "symbol": subject.symbol}
 
-    def question(self, index: Index, subject: Definition, target: Target) -> str:
+    def question(self, index: SourceIndex, subject: Definition, target: Target) -> str:
         """It names the subject's file only where the target does, so that it outlives a move."""
         language, directory = index.syntax(subject.path).language, posixpath.dirname(subject.path)
         if subject.kind == "function":
@@ -66,33 +66,33 @@ class Form:
         )
 
 
-def _namesakes(index: Index, subject: Definition) -> list[Definition]:
+def _namesakes(index: SourceIndex, subject: Definition) -> list[Definition]:
     return [each for each in index.definitions(subject.name) if each != subject]
 
 
-def _is_function(_: Index, subject: Definition) -> bool:
+def _is_function(_: SourceIndex, subject: Definition) -> bool:
     return subject.kind == "function"
 
 
-def _is_alone(index: Index, subject: Definition) -> bool:
+def _is_alone(index: SourceIndex, subject: Definition) -> bool:
     return not _namesakes(index, subject) and not index.aside_defining(subject.name)
 
 
-def _must_be_sought(index: Index, subject: Definition) -> bool:
+def _must_be_sought(index: SourceIndex, subject: Definition) -> bool:
     """Not as `HttpClient` gives away http_client.py."""
     stem = re.sub(r"[\W_]", "", PurePosixPath(subject.path).stem).lower()
     names_its_file = stem == subject.name.replace("_", "").lower()
     return subject.kind != "type" and not names_its_file and _is_alone(index, subject)
 
 
-def _is_quotable(index: Index, subject: Definition) -> bool:
+def _is_quotable(index: SourceIndex, subject: Definition) -> bool:
     first, last = subject.lines
     if subject.kind != "function" or last - first + 1 not in QUOTED_LINES:
         return False
     return "```" not in index.syntax(subject.path).text(subject.span) and _is_alone(index, subject)
 
 
-def _shares_its_name(index: Index, subject: Definition) -> bool:
+def _shares_its_name(index: SourceIndex, subject: Definition) -> bool:
     """With a function of another module that is called too, so that a search for the name misleads."""
     if subject.kind != "function" or subject.owner or not calls_of(index, subject):
         return False
@@ -100,25 +100,25 @@ def _shares_its_name(index: Index, subject: Definition) -> bool:
     return any(calls_of(index, rival) for rival in rivals)
 
 
-def _is_extended(_: Index, subject: Definition) -> bool:
+def _is_extended(_: SourceIndex, subject: Definition) -> bool:
     is_type = subject.kind == "class" or subject.is_interface
     return is_type and not subject.path.endswith((".go", ".rs", ".c", ".h"))
 
 
-def _is_interface_in(suffix: str) -> Callable[[Index, Definition], bool]:
+def _is_interface_in(suffix: str) -> Callable[[SourceIndex, Definition], bool]:
     return lambda _, subject: subject.is_interface and subject.path.endswith(suffix)
 
 
-def _is_in_small_directory(index: Index, subject: Definition) -> bool:
+def _is_in_small_directory(index: SourceIndex, subject: Definition) -> bool:
     beside = index.directories[posixpath.dirname(subject.path)]
     return subject.kind == "class" and len(beside) <= _MAX_FILES_IN_A_DIRECTORY
 
 
-def _spans_files(answer: Answer) -> bool:
+def _spans_files(answer: ProvenAnswer) -> bool:
     return len(answer.files) > 1
 
 
-def _goes_as_far_as(kind: Kind) -> Callable[[Answer], bool]:
+def _goes_as_far_as(kind: Kind) -> Callable[[ProvenAnswer], bool]:
     return lambda answer: answer.leaves_its_file and answer.depth >= (HOPS[kind] or 2)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from .index import Index, Unprovable
+from .index import SourceIndex, Unprovable
 from .languages import compiled
 from .syntax import Definition, node_text
 
@@ -23,7 +23,7 @@ class Signature(NamedTuple):
     results: tuple[str, ...]
 
 
-def required_methods(index: Index, interface: Definition) -> dict[str, Signature]:
+def required_methods(index: SourceIndex, interface: Definition) -> dict[str, Signature]:
     node = _node(index, interface)
     body = node.child_by_field_name("type")
     elements = [each for each in (body.named_children if body else ()) if each.type != "comment"]
@@ -33,7 +33,7 @@ def required_methods(index: Index, interface: Definition) -> dict[str, Signature
     return {node_text(each.child_by_field_name("name")): _signature(each) for each in elements}
 
 
-def implementers(index: Index, interface: Definition) -> list[Definition]:
+def implementers(index: SourceIndex, interface: Definition) -> list[Definition]:
     required = required_methods(index, interface)
     _only_type(index, posixpath.dirname(interface.path), interface.name)
     by_type: dict[tuple[str, str], list[Definition]] = defaultdict(list)
@@ -53,7 +53,7 @@ def implementers(index: Index, interface: Definition) -> list[Definition]:
     return found
 
 
-def _only_type(index: Index, directory: str, name: str) -> Definition:
+def _only_type(index: SourceIndex, directory: str, name: str) -> Definition:
     """A package may define a name once for each build tag, and then the answer depends on the build."""
     paths = (path for path in index.files_with(name) if posixpath.dirname(path) == directory)
     types = [each for path in paths for each in index.definitions_in(path) if each.symbol == name]
@@ -62,7 +62,7 @@ def _only_type(index: Index, directory: str, name: str) -> Definition:
     return types[0]
 
 
-def _matches(index: Index, method: Definition, wanted: Signature, interface: Definition) -> bool:
+def _matches(index: SourceIndex, method: Definition, wanted: Signature, interface: Definition) -> bool:
     own = _signature(_node(index, method))
     if len(own.parameters) != len(wanted.parameters) or len(own.results) != len(wanted.results):
         return False
@@ -73,7 +73,7 @@ def _matches(index: Index, method: Definition, wanted: Signature, interface: Def
     return True
 
 
-def _node(index: Index, definition: Definition) -> Node:
+def _node(index: SourceIndex, definition: Definition) -> Node:
     syntax = index.syntax(definition.path)
     parser, _ = compiled(syntax.language)
     node = parser.parse(syntax.code).root_node.named_descendant_for_byte_range(*definition.span)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ..records import Question
 from ..records.questions import Expect
 from ..source import Source
-from ..worktrees.log import Log
+from ..worktrees.log import CommitLog
 from .history_commits import Candidate, by_base, can_be_item, candidates, is_source
 from .history_evidence import Evidence
 from .history_messages import stems_of
@@ -39,7 +39,11 @@ class Tasks:
 
 
 def draw_tasks(
-    log: Log, can_measure: Callable[[str], bool], source_at: Callable[[str], Source], count: int, seed: int
+    log: CommitLog,
+    can_measure: Callable[[str], bool],
+    source_at: Callable[[str], Source],
+    count: int,
+    seed: int,
 ) -> Tasks:
     """All are asked at one commit: the measurable one that the most patches apply to."""
     left_out: Counter[str] = Counter()

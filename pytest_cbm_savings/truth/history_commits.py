@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..source import CODE_SUFFIXES, suffix_of
-from ..worktrees.log import Commit, FileChange, Hunk, Log
+from ..worktrees.log import Commit, CommitLog, FileChange, Hunk
 from . import history_messages as messages
 from .history_patches import applies, changed_code
 from .scope import is_aside
@@ -37,7 +37,7 @@ def can_be_item(path: str) -> bool:
     return path.isprintable() and "::" not in path and path == path.strip()
 
 
-def candidates(log: Log, commits: Sequence[Commit], left_out: Counter[str]) -> list[Candidate]:
+def candidates(log: CommitLog, commits: Sequence[Commit], left_out: Counter[str]) -> list[Candidate]:
     """`left_out` counts the other commits, by reason."""
     reverted = messages.reverted_in(commit.message for commit in commits)
     found = []
@@ -49,7 +49,7 @@ def candidates(log: Log, commits: Sequence[Commit], left_out: Counter[str]) -> l
     return found
 
 
-def _candidate(log: Log, commit: Commit, is_reverted: bool) -> Candidate:
+def _candidate(log: CommitLog, commit: Commit, is_reverted: bool) -> Candidate:
     if len(commit.parents) != 1:
         raise _Unfit("a merge, or the first commit")
     changes = [change for change in commit.changes if is_source(change.path)]
@@ -70,7 +70,7 @@ def _candidate(log: Log, commit: Commit, is_reverted: bool) -> Candidate:
     return Candidate(commit, description, patches, code)
 
 
-def _code_changes(log: Log, changes: Sequence[FileChange]) -> tuple[dict[str, list[Hunk]], list[str]]:
+def _code_changes(log: CommitLog, changes: Sequence[FileChange]) -> tuple[dict[str, list[Hunk]], list[str]]:
     texts = log.texts(oid for change in changes for oid in (change.before, change.after))
     patches, code = {}, []
     for change in changes:
@@ -81,7 +81,9 @@ def _code_changes(log: Log, changes: Sequence[FileChange]) -> tuple[dict[str, li
     return patches, code
 
 
-def by_base(log: Log, commits: Sequence[Commit], found: Sequence[Candidate]) -> dict[str, list[Candidate]]:
+def by_base(
+    log: CommitLog, commits: Sequence[Commit], found: Sequence[Candidate]
+) -> dict[str, list[Candidate]]:
     """For commits on the first-parent line, latest first: the later candidates whose patches apply there."""
     line, arrivals = _first_parent_line(commits)
     # The commits just before each candidate arrives are the only ones tried.

@@ -48,7 +48,7 @@ class Place(NamedTuple):
         return Unprovable(f"{self.syntax.text(self.span)} at {self.path}:{self.line} {what}")
 
 
-class Index:
+class SourceIndex:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.parsed = cache(self._parsed)

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from .index import Index, Place, Unprovable
+from .index import Place, SourceIndex, Unprovable
 from .syntax import Definition
 
 # A name is followed through this many files that pass it on, which also ends a circle of imports.
@@ -13,7 +13,7 @@ class Gone(Unprovable):
     """The project's own code no longer has what the question is about."""
 
 
-def find(index: Index, symbol: str, file: str | None) -> Definition:
+def find(index: SourceIndex, symbol: str, file: str | None) -> Definition:
     """The one definition of NAME or OWNER.NAME, in the file if one is given."""
     owner, _, name = symbol.rpartition(".")
     if file:
@@ -36,7 +36,7 @@ def find(index: Index, symbol: str, file: str | None) -> Definition:
     return found[0]
 
 
-def check_unique(index: Index, subject: Definition) -> None:
+def check_unique(index: SourceIndex, subject: Definition) -> None:
     """A variable, an alias or another language could define the name too, in a way that is not parsed."""
     for place in index.places(subject):
         is_read = place.span in place.syntax.receivers or place.span in place.syntax.uses
@@ -44,7 +44,7 @@ def check_unique(index: Index, subject: Definition) -> None:
             raise place.doubt("may be another definition")
 
 
-def meaning(index: Index, place: Place, receiver: str) -> Definition:
+def meaning(index: SourceIndex, place: Place, receiver: str) -> Definition:
     """The one top-level definition that the name surely means here, after a module if there is a receiver."""
     rivals = index.definitions(place.syntax.text(place.span))
     if any(each.path == place.path and not each.plain for each in rivals):
@@ -55,7 +55,7 @@ def meaning(index: Index, place: Place, receiver: str) -> Definition:
     return sure[0]
 
 
-def means(index: Index, place: Place, receiver: str, definition: Definition) -> bool:
+def means(index: SourceIndex, place: Place, receiver: str, definition: Definition) -> bool:
     """Whether the definition's name, written here, surely means it."""
     path, syntax, name = place.path, place.syntax, definition.name
     if definition.private and path != definition.path:
@@ -69,7 +69,7 @@ def means(index: Index, place: Place, receiver: str, definition: Definition) -> 
     return not _defines(index, path, name) and _all_lead_to(index, path, modules.get(name), definition)
 
 
-def is_known_without_import(index: Index, path: str, definition: Definition) -> bool:
+def is_known_without_import(index: SourceIndex, path: str, definition: Definition) -> bool:
     if path == definition.path:
         return not definition.only_exported
     reach = index.syntax(path).language.reach
@@ -78,18 +78,18 @@ def is_known_without_import(index: Index, path: str, definition: Definition) -> 
     return reach == "declared" and _is_declared(index, definition.name)
 
 
-def _is_declared(index: Index, name: str) -> bool:
+def _is_declared(index: SourceIndex, name: str) -> bool:
     """Without a prototype, a C function may only stand in for a library's, in some other program."""
     syntaxes = filter(None, map(index.parsed, index.files_with(name)))
     return any(syntax.text(span) == name for syntax in syntaxes for span in syntax.mentions)
 
 
-def _defines(index: Index, path: str, name: str) -> bool:
+def _defines(index: SourceIndex, path: str, name: str) -> bool:
     return any(each.name == name and not each.owner for each in index.syntax(path).definitions)
 
 
 def _all_lead_to(
-    index: Index, importer: str, modules: set[str] | None, definition: Definition, depth: int = 0
+    index: SourceIndex, importer: str, modules: set[str] | None, definition: Definition, depth: int = 0
 ) -> bool:
     def passes_on(path: str) -> bool:
         syntax, name = index.syntax(path), definition.name

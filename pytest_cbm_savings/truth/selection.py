@@ -17,7 +17,7 @@ from ..records.targets import Difficulty, Target
 from ..source import Source
 from .answers import answer_to
 from .forms import DIMENSIONS, FORMS, MAX_LISTED, Form
-from .index import Index, Unprovable
+from .index import SourceIndex, Unprovable
 from .scope import is_own, subject_files
 from .syntax import Definition
 
@@ -38,7 +38,7 @@ def draw(source: Source, count: int, seed: int = 0, kept: Sequence[Question] = (
     """
     if not count or not (paths := subject_files(source)):
         return []
-    drawing = _Drawing(Index(source), paths, seed, kept)
+    drawing = _Drawing(SourceIndex(source), paths, seed, kept)
     navigation = chain(
         _in_turn(drawing.questions(form, "navigation") for form in FORMS if form.may_need_navigation),
         _in_turn(drawing.questions(form, "navigation") for form in FORMS if form.is_reserve),
@@ -75,7 +75,7 @@ def _key(target: Target) -> str:
 
 
 class _Drawing:
-    def __init__(self, index: Index, paths: list[str], seed: int, kept: Sequence[Question]) -> None:
+    def __init__(self, index: SourceIndex, paths: list[str], seed: int, kept: Sequence[Question]) -> None:
         self._index = index
         self._seed = seed
         self._subjects = {_key(each.target) for each in kept if each.target}

@@ -1,11 +1,11 @@
 """The types that name another as their base."""
 
-from .index import Index, Place, Unprovable
+from .index import Place, SourceIndex, Unprovable
 from .names import meaning
 from .syntax import Definition, is_within
 
 
-def direct_subtypes(index: Index, subject: Definition) -> list[Definition]:
+def direct_subtypes(index: SourceIndex, subject: Definition) -> list[Definition]:
     """All in the project's own code that declare that they extend or implement it."""
     if subject.open:
         raise Unprovable(f"{subject.item} is a default export, which may be imported under any name")
@@ -29,7 +29,7 @@ def _is_class_attribute(place: Place) -> bool:
     return place.span in place.syntax.uses and bool(around) and around[-1].kind == "class"
 
 
-def _subtype_at(index: Index, place: Place) -> Definition:
+def _subtype_at(index: SourceIndex, place: Place) -> Definition:
     if name := place.syntax.bases[place.span].implementer:
         found = [each for each in index.definitions_in(place.path) if each.symbol == name]
     else:

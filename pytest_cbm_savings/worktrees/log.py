@@ -42,7 +42,7 @@ class Hunk:
     lines: list[str]
 
 
-class Log:
+class CommitLog:
     def __init__(self, repository: PrivateRepository) -> None:
         self._path = repository.path
         self._sha = repository.sha

@@ -81,7 +81,7 @@ class Messages:
                 yield ("user", block["text"]) if "text" in block else ("tool", _text(block["content"]))
 
     def reply(self, body, said, bill):
-        blocks = [{"type": "text", "text": said.text}] * bool(said.text)
+        blocks = [{"type": "text", "text": said.text}] if said.text else []
         blocks += [
             {"type": "tool_use", "id": key, "name": name, "input": given}
             for key, name, given in _calls(said, bill)
@@ -139,7 +139,7 @@ class Responses:
 
     def reply(self, body, said, bill):
         content = [{"type": "output_text", "text": said.text}]
-        items = [{"type": "message", "role": "assistant", "content": content}] * bool(said.text)
+        items = [{"type": "message", "role": "assistant", "content": content}] if said.text else []
         for key, name, given in _calls(said, bill):
             namespace, _, name = name.rpartition("__")
             call = {"id": f"fc_{key}", "call_id": key, "name": name, "namespace": namespace or None}
@@ -184,7 +184,7 @@ class Gemini:
                 yield ("user", part["text"]) if "text" in part else ("tool", json.dumps(part))
 
     def reply(self, body, said, bill):
-        parts = [{"text": said.text}] * bool(said.text)
+        parts = [{"text": said.text}] if said.text else []
         parts += [{"functionCall": {"name": name, "args": given}} for name, given in said.calls]
         usage = {
             "promptTokenCount": bill.sent,

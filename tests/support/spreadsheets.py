@@ -20,4 +20,5 @@ def saved(rows, form="clean"):
     text = io.StringIO()
     separator = {"semicolons": ";", "tabs": "\t", "excel": ";"}.get(form, ",")
     csv.writer(text, delimiter=separator, lineterminator="\r\n" if form == "excel" else "\n").writerows(rows)
-    return ("\ufeffsep=;\r\n" * (form == "excel") + text.getvalue()).encode()
+    first_line = "\ufeffsep=;\r\n" if form == "excel" else ""
+    return (first_line + text.getvalue()).encode()

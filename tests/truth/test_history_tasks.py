@@ -5,7 +5,7 @@ import pytest
 
 from pytest_cbm_savings.truth.history_messages import description, names_a_file
 from pytest_cbm_savings.truth.history_patches import applies
-from pytest_cbm_savings.worktrees.log import Log
+from pytest_cbm_savings.worktrees.log import CommitLog
 from pytest_cbm_savings.worktrees.private import PrivateRepository
 
 from support.repository import commit, git
@@ -56,7 +56,7 @@ def test_a_patch_applies_just_where_git_applies_it(tmp_path):
     for _ in range(12):
         commit(tmp_path, {"a.txt": "".join(lines)})
         sha = commit(tmp_path, {"a.txt": "".join(edited(lines, chance))})
-        log = Log(PrivateRepository(tmp_path / ".git", sha))
+        log = CommitLog(PrivateRepository(tmp_path / ".git", sha))
         hunks = log.hunks(log.commits(1)[0].changes[0])
         patch = git(tmp_path, "diff", "HEAD~", "HEAD") + "\n"
         for _ in range(8):

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from ...records.targets import LINES_ABOVE_A_CALL, OWNERLESS_SUFFIXES
 from .lines import Hit, indent, is_neutral, toggles_string, without_brackets
 from .namesakes import Use, uses_of
-from .reader import WITHOUT_TESTS, Reader, any_of
-from .strategy import Steps, Symbol, is_in_scope
+from .reader import WITHOUT_TESTS, FileReader, any_of
+from .strategy import ProbeSymbol, Steps, is_in_scope
 
 _TOP_LEVEL = (
     r"^(export|public|final|abstract|pub|async|class|def|function|const|impl|trait|fn|mod)\b"
@@ -26,7 +26,7 @@ _RECEIVER = re.compile(
 )
 
 
-def calls_of(reader: Reader, sought: list[Symbol]) -> Steps[list[Hit]]:
+def calls_of(reader: FileReader, sought: list[ProbeSymbol]) -> Steps[list[Hit]]:
     """The search finds the definitions too, which show whether a name is shared."""
     names = "|".join(sorted({re.escape(each.name.lstrip("#")) for each in sought}))
     hits = yield from reader.grep(rf"\b({names})([(<\[]|(:.*)? = )", glob=WITHOUT_TESTS)
@@ -44,13 +44,13 @@ def calls_of(reader: Reader, sought: list[Symbol]) -> Steps[list[Hit]]:
 
 
 class Callers:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: FileReader) -> None:
         self._reader = reader
         # For each file whose top level has been searched, the lines that begin its definitions.
         self._outlines: dict[str, list[Hit]] = {}
 
-    def within(self, sought: Symbol, hops: int | None) -> Steps[list[Symbol]]:
-        found: list[Symbol] = []
+    def within(self, sought: ProbeSymbol, hops: int | None) -> Steps[list[ProbeSymbol]]:
+        found: list[ProbeSymbol] = []
         frontier, hop = [sought], 0
         while frontier and hop != hops:
             holders = yield from self._holders((yield from calls_of(self._reader, frontier)))
@@ -59,7 +59,7 @@ class Callers:
             frontier, hop = [each for each in new if each.name], hop + 1
         return found
 
-    def _holders(self, calls: list[Hit]) -> Steps[list[Symbol]]:
+    def _holders(self, calls: list[Hit]) -> Steps[list[ProbeSymbol]]:
         span = LINES_ABOVE_A_CALL
         while pending := [call for call in calls if self._around(call) is None]:
             ranges = [(call.file, max(1, call.line - span), call.line) for call in pending]
@@ -115,18 +115,18 @@ def _owner(line: Hit) -> str:
     return match[1] if match else ""
 
 
-def _holder(chain: Iterable[Hit]) -> Symbol:
+def _holder(chain: Iterable[Hit]) -> ProbeSymbol:
     """The outermost function among the blocks."""
     owner = ""
     for line in chain:
         if method := _RECEIVER.match(line.text):
-            return Symbol(line.file, method[2] or method[4], method[1] or method[3])
+            return ProbeSymbol(line.file, method[2] or method[4], method[1] or method[3])
         if name := _owner(line):
             owner = name
         elif owner and not line.file.endswith((".py", ".java")) and (member := _MEMBER.match(line.text)):
-            return Symbol(line.file, member[1], owner)
+            return ProbeSymbol(line.file, member[1], owner)
         elif line.defines:
             # A Java file is named for its class, and no function stands outside one.
             fallback = PurePosixPath(line.file).stem if line.file.endswith(".java") else ""
-            return Symbol(line.file, line.defines, owner or fallback)
-    return Symbol(line.file)
+            return ProbeSymbol(line.file, line.defines, owner or fallback)
+    return ProbeSymbol(line.file)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ...source import says
 from .lines import Hit
-from .reader import Reader, any_of, joined
-from .strategy import Steps, Symbol
+from .reader import FileReader, any_of, joined
+from .strategy import ProbeSymbol, Steps
 
 _SELVES = ("self", "cls", "this", "Self")
 _ONE_NAMESPACE_A_DIRECTORY = (".go", ".java")
@@ -22,7 +22,9 @@ class Use(NamedTuple):
     receiver: str
 
 
-def uses_of(reader: Reader, sought: list[Symbol], uses: list[Use], defining: list[Hit]) -> Steps[list[Use]]:
+def uses_of(
+    reader: FileReader, sought: list[ProbeSymbol], uses: list[Use], defining: list[Hit]
+) -> Steps[list[Use]]:
     """The uses that may mean something sought. Imports are looked at only for a name with several homes."""
     homes: dict[str, set[str]] = {each.name: set() for each in sought}
     for hit in defining:
@@ -38,7 +40,7 @@ def uses_of(reader: Reader, sought: list[Symbol], uses: list[Use], defining: lis
     ]
     imports = (yield from _imports(reader, doubtful)) if doubtful else []
 
-    def may_mean(use: Use, symbol: Symbol) -> bool:
+    def may_mean(use: Use, symbol: ProbeSymbol) -> bool:
         if symbol.name != use.name:
             return False
         if symbol.owner:
@@ -52,7 +54,7 @@ def uses_of(reader: Reader, sought: list[Symbol], uses: list[Use], defining: lis
     return [use for use in uses if any(may_mean(use, symbol) for symbol in sought)]
 
 
-def _imports(reader: Reader, uses: list[Use]) -> Steps[list[Hit]]:
+def _imports(reader: FileReader, uses: list[Use]) -> Steps[list[Hit]]:
     name = rf"\b({'|'.join(sorted({use.name for use in uses}))})\b"
     pattern = (
         rf"\bimport (\([^)]*|.*){name}|^use [^;]*{name}"

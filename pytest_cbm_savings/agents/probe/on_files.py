@@ -6,8 +6,8 @@ from posixpath import dirname
 from ...source import says
 from .callers import Callers, calls_of
 from .lines import KEYWORD, Hit, assigns, indent, is_function_or_type, is_neutral, toggles_string
-from .reader import END, Reader, as_glob
-from .strategy import Excerpt, Steps, Symbol
+from .reader import END, FileReader, as_glob
+from .strategy import Excerpt, ProbeSymbol, Steps
 from .subtypes import subtypes_of
 
 _LINES_BELOW = 60
@@ -26,15 +26,15 @@ _CLASS_NAME = re.compile(r"(?:\S+ )*?(?:class|struct|type) (\w+)|\t(\w+) +struct
 
 class FileStrategy:
     def __init__(self) -> None:
-        self._reader = Reader()
+        self._reader = FileReader()
 
     def orient(self) -> Steps[None]:
         yield [("list_files", {"depth": 2})]
 
-    def definitions(self, sought: Symbol) -> Steps[list[Excerpt]]:
+    def definitions(self, sought: ProbeSymbol) -> Steps[list[Excerpt]]:
         return [Excerpt(hit.file, hit.line) for hit in (yield from self._definitions(sought))]
 
-    def sources(self, sought: Symbol) -> Steps[list[Excerpt]]:
+    def sources(self, sought: ProbeSymbol) -> Steps[list[Excerpt]]:
         hits = yield from self._definitions(sought)
         span = _LINES_BELOW
         while pending := [hit for hit in hits if self._block(hit) is None]:
@@ -42,30 +42,30 @@ class FileStrategy:
             span *= 4
         return [Excerpt(hit.file, hit.line, self._block(hit) or "") for hit in hits]
 
-    def callers(self, sought: Symbol, hops: int | None) -> Steps[list[Symbol]]:
+    def callers(self, sought: ProbeSymbol, hops: int | None) -> Steps[list[ProbeSymbol]]:
         return Callers(self._reader).within(sought, hops)
 
-    def calling_files(self, sought: Symbol) -> Steps[list[Symbol]]:
-        return [Symbol(hit.file) for hit in (yield from calls_of(self._reader, [sought]))]
+    def calling_files(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]:
+        return [ProbeSymbol(hit.file) for hit in (yield from calls_of(self._reader, [sought]))]
 
-    def subtypes(self, sought: Symbol) -> Steps[list[Symbol]]:
+    def subtypes(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]:
         return subtypes_of(self._reader, sought)
 
-    def functions(self, file: str) -> Steps[list[Symbol]]:
+    def functions(self, file: str) -> Steps[list[ProbeSymbol]]:
         hits = yield from self._reader.grep(
             _C_FUNCTION if file.endswith((".c", ".h")) else _FUNCTION, path=file
         )
-        return [Symbol(file, hit.defines) for hit in hits if hit.defines]
+        return [ProbeSymbol(file, hit.defines) for hit in hits if hit.defines]
 
-    def classes(self, directory: str) -> Steps[list[Symbol]]:
+    def classes(self, directory: str) -> Steps[list[ProbeSymbol]]:
         hits = yield from self._reader.grep(_CLASS, glob=f"/{as_glob(directory)}*", multiline=True)
         return [
-            Symbol(hit.file, match[1] or match[2])
+            ProbeSymbol(hit.file, match[1] or match[2])
             for hit in hits
             if dirname(hit.file) == directory.removesuffix("/") and (match := _CLASS_NAME.match(hit.text))
         ]
 
-    def _definitions(self, sought: Symbol) -> Steps[list[Hit]]:
+    def _definitions(self, sought: ProbeSymbol) -> Steps[list[Hit]]:
         names = f"({sought.owner}|{sought.name})" if sought.owner else sought.name
         hits = yield from self._reader.grep(rf"{KEYWORD}{names}\b", path=sought.file)
         if not any(hit.defines == sought.name for hit in hits):

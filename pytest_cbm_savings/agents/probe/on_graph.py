@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from ...conditions.servers.cbm import payloads
-from .strategy import Call, Excerpt, Steps, Symbol
+from .strategy import Call, Excerpt, ProbeSymbol, Steps
 
 
 def _quoted(text: str) -> str:
     return f'"{text}"' if "'" in text else f"'{text}'"
 
 
-def _symbol(row: payloads.Row) -> Symbol:
+def _symbol(row: payloads.Row) -> ProbeSymbol:
     file, name = row["c.file_path"], row.get("c.name", "")
     # Top-level code is a node that is named after its file.
     if name in (file, Path(file).name):
-        return Symbol(file)
-    return Symbol(file, name, row.get("c.parent_class", "").rpartition(".")[2])
+        return ProbeSymbol(file)
+    return ProbeSymbol(file, name, row.get("c.parent_class", "").rpartition(".")[2])
 
 
 class GraphStrategy:
@@ -47,7 +47,7 @@ class GraphStrategy:
             offset = payloads.next_offset(result.text, offset, len(page))
         return rows
 
-    def _definitions(self, sought: Symbol) -> Steps[list[payloads.Row]]:
+    def _definitions(self, sought: ProbeSymbol) -> Steps[list[payloads.Row]]:
         narrowed = {"qn_pattern": rf"\.{sought.owner}\.{sought.name}$"} if sought.owner else {}
         narrowed |= {"file_pattern": f"*{Path(sought.file).name}"} if sought.file else {}
         found = yield from self._rows("search_graph", "results", name_pattern=f"^{sought.name}$", **narrowed)
@@ -57,7 +57,7 @@ class GraphStrategy:
         # A variable of the same name is the answer only when no function or class is.
         return [row for row in rows if row["label"] != "Variable"] or rows
 
-    def definitions(self, sought: Symbol) -> Steps[list[Excerpt]]:
+    def definitions(self, sought: ProbeSymbol) -> Steps[list[Excerpt]]:
         rows = yield from self._definitions(sought)
         return [Excerpt(row["file"], int(row["lines"].split("-")[0])) for row in rows]
 
@@ -67,7 +67,7 @@ class GraphStrategy:
         query = f"MATCH {match} WHERE {' AND '.join(where)} RETURN DISTINCT {returned}"
         return (yield from self._rows("query_graph", "rows", query=query))
 
-    def _leading_to(self, sought: Symbol, edge: str, *properties: str) -> Steps[list[payloads.Row]]:
+    def _leading_to(self, sought: ProbeSymbol, edge: str, *properties: str) -> Steps[list[payloads.Row]]:
         # trace_path gives no file paths, nor Go's receivers, and looking them up would cost a second request.
         where = [f"f.parent_class ENDS WITH '.{sought.owner}'"] if sought.owner else []
         where += [f"f.file_path = {_quoted(sought.file)}"] if sought.file else []
@@ -77,42 +77,42 @@ class GraphStrategy:
             return (yield from self._leading_to(replace(sought, owner=""), edge, *properties))
         return rows
 
-    def callers(self, sought: Symbol, hops: int | None) -> Steps[list[Symbol]]:
+    def callers(self, sought: ProbeSymbol, hops: int | None) -> Steps[list[ProbeSymbol]]:
         edge = {1: "CALLS", None: "CALLS*"}.get(hops, f"CALLS*1..{hops}")
         rows = yield from self._leading_to(sought, edge, "name", "parent_class", "file_path")
         return list(map(_symbol, rows))
 
-    def calling_files(self, sought: Symbol) -> Steps[list[Symbol]]:
+    def calling_files(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]:
         return list(map(_symbol, (yield from self._leading_to(sought, "CALLS", "file_path"))))
 
-    def subtypes(self, sought: Symbol) -> Steps[list[Symbol]]:
+    def subtypes(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]:
         rows = yield from self._leading_to(sought, "INHERITS|IMPLEMENTS*", "name", "file_path")
         return list(map(_symbol, rows))
 
-    def functions(self, file: str) -> Steps[list[Symbol]]:
+    def functions(self, file: str) -> Steps[list[ProbeSymbol]]:
         where = [f"c.file_path = {_quoted(file)}", "c.label =~ '^(Function|Method)$'"]
         rows = yield from self._query("(c)", where, "name", "label", "start_line", "end_line")
         spans = [(int(row["c.start_line"]), int(row["c.end_line"])) for row in rows]
         # CBM lists a named closure as a function too, and only its lines show that it is inside another.
         return [
-            Symbol(file, row["c.name"])
+            ProbeSymbol(file, row["c.name"])
             for row, (first, last) in zip(rows, spans, strict=True)
             if row["c.label"] == "Function" and not any(start < first and last <= end for start, end in spans)
         ]
 
-    def classes(self, directory: str) -> Steps[list[Symbol]]:
+    def classes(self, directory: str) -> Steps[list[ProbeSymbol]]:
         beside = "^" + re.sub(r"[^\w/-]", ".", directory) + "[^/]+$"
         where = [f"c.file_path =~ '{beside}'", "c.label =~ '^(Class|Struct)$'", "c.is_test = false"]
         rows = yield from self._query("(c)", where, "qualified_name", "file_path")
         names = {row["c.qualified_name"] for row in rows}
         return [
-            Symbol(row["c.file_path"], name)
+            ProbeSymbol(row["c.file_path"], name)
             for row in rows
             for around, _, name in [row["c.qualified_name"].rpartition(".")]
             if around not in names
         ]
 
-    def sources(self, sought: Symbol) -> Steps[list[Excerpt]]:
+    def sources(self, sought: ProbeSymbol) -> Steps[list[Excerpt]]:
         first = yield from self._snippets([sought.dotted])
         if not first and sought.owner:  # CBM leaves Go's receivers out of qualified names
             first = yield from self._snippets([sought.name])

@@ -38,7 +38,7 @@ def joined(hits: list[Hit], opening: str) -> list[Hit]:
     return whole
 
 
-class Reader:
+class FileReader:
     def __init__(self) -> None:
         self.lines: dict[str, dict[int, str]] = defaultdict(dict)
 

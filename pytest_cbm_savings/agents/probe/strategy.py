@@ -16,7 +16,7 @@ Steps = Generator[list[Call], list[ToolResult], T]
 
 
 @dataclass(frozen=True)
-class Symbol:
+class ProbeSymbol:
     """`Session.send` has the owner `Session` and the name `send`. Top-level code has no name.
 
     `file` is empty in a symbol that is sought anywhere.
@@ -40,19 +40,19 @@ class Excerpt(NamedTuple):
 class Strategy(Protocol):
     def orient(self) -> Steps[None]: ...
 
-    def definitions(self, sought: Symbol) -> Steps[list[Excerpt]]: ...
+    def definitions(self, sought: ProbeSymbol) -> Steps[list[Excerpt]]: ...
 
-    def sources(self, sought: Symbol) -> Steps[list[Excerpt]]: ...
+    def sources(self, sought: ProbeSymbol) -> Steps[list[Excerpt]]: ...
 
-    def callers(self, sought: Symbol, hops: int | None) -> Steps[list[Symbol]]: ...
+    def callers(self, sought: ProbeSymbol, hops: int | None) -> Steps[list[ProbeSymbol]]: ...
 
-    def calling_files(self, sought: Symbol) -> Steps[list[Symbol]]: ...
+    def calling_files(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]: ...
 
-    def subtypes(self, sought: Symbol) -> Steps[list[Symbol]]: ...
+    def subtypes(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]: ...
 
-    def functions(self, file: str) -> Steps[list[Symbol]]: ...
+    def functions(self, file: str) -> Steps[list[ProbeSymbol]]: ...
 
-    def classes(self, directory: str) -> Steps[list[Symbol]]:
+    def classes(self, directory: str) -> Steps[list[ProbeSymbol]]:
         """`directory` ends in a slash, or is empty for the root."""
 
 
@@ -68,7 +68,7 @@ def answer(strategy: Strategy, target: Target) -> Steps[str]:
         parts = [part for part in target["directory"].split("/") if part not in ("", ".")]
         return _block(_own((yield from strategy.classes("".join(f"{part}/" for part in parts)))))
     owner, _, name = target["symbol"].rpartition(".")
-    sought = Symbol(target.get("file", ""), name, owner)
+    sought = ProbeSymbol(target.get("file", ""), name, owner)
     if kind == "definition":
         return _definition_answer(sought, _best((yield from strategy.definitions(sought))))
     if kind == "source":
@@ -82,7 +82,7 @@ def answer(strategy: Strategy, target: Target) -> Steps[str]:
     return _block(_own((yield from strategy.subtypes(sought))))
 
 
-def _own(symbols: Iterable[Symbol]) -> list[Symbol]:
+def _own(symbols: Iterable[ProbeSymbol]) -> list[ProbeSymbol]:
     return [each for each in symbols if is_in_scope(each.file)]
 
 
@@ -91,20 +91,20 @@ def _best(excerpts: list[Excerpt]) -> list[Excerpt]:
     return sorted({each for each in excerpts if is_in_scope(each.file)} or set(excerpts))
 
 
-def _block(symbols: Iterable[Symbol]) -> str:
+def _block(symbols: Iterable[ProbeSymbol]) -> str:
     return block_text(sorted({f"{each.file}::{each.dotted}" if each.name else each.file for each in symbols}))
 
 
-def _definition_answer(sought: Symbol, places: list[Excerpt]) -> str:
+def _definition_answer(sought: ProbeSymbol, places: list[Excerpt]) -> str:
     listed = ", ".join(f"{each.file}:{each.line}" for each in places)
     text = f"{sought.dotted} is defined in {listed}." if listed else "No definition was found."
     return f"{text}\n\n{_block_of(sought, places)}"
 
 
-def _source_answer(sought: Symbol, sources: list[Excerpt]) -> str:
+def _source_answer(sought: ProbeSymbol, sources: list[Excerpt]) -> str:
     quoted = [f"{each.file}:{each.line}\n```\n{each.code.rstrip()}\n```" for each in sources]
     return "\n\n".join([*(quoted or ["No source was found."]), _block_of(sought, sources)])
 
 
-def _block_of(sought: Symbol, excerpts: list[Excerpt]) -> str:
-    return _block(Symbol(each.file, sought.name, sought.owner) for each in excerpts)
+def _block_of(sought: ProbeSymbol, excerpts: list[Excerpt]) -> str:
+    return _block(ProbeSymbol(each.file, sought.name, sought.owner) for each in excerpts)

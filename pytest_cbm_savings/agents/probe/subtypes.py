@@ -7,8 +7,8 @@ from posixpath import dirname
 
 from .lines import Hit, without_brackets
 from .namesakes import Use, uses_of
-from .reader import WITHOUT_TESTS, Reader, joined
-from .strategy import Steps, Symbol, is_in_scope
+from .reader import WITHOUT_TESTS, FileReader, joined
+from .strategy import ProbeSymbol, Steps, is_in_scope
 
 _OPENING = r"\b(class|interface|enum|record|impl)\b"
 _TYPE = re.compile(r"\b(?:class|interface|enum|record) (\w+)(.*)", re.DOTALL)
@@ -28,8 +28,8 @@ def _pattern(names: str) -> str:
     )
 
 
-def subtypes_of(reader: Reader, sought: Symbol) -> Steps[list[Symbol]]:
-    found: list[Symbol] = []
+def subtypes_of(reader: FileReader, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]:
+    found: list[ProbeSymbol] = []
     frontier = [sought]
     while frontier:
         names = {each.name for each in frontier}
@@ -39,7 +39,7 @@ def subtypes_of(reader: Reader, sought: Symbol) -> Steps[list[Symbol]]:
             return (yield from _go_implementers(reader, interfaces[0]))
         uses = [use for head in heads for use in _bases(head) if use.name in names]
         uses = yield from uses_of(reader, frontier, uses, heads)
-        children = dict.fromkeys(Symbol(use.hit.file, _parts(use.hit)[0]) for use in uses)
+        children = dict.fromkeys(ProbeSymbol(use.hit.file, _parts(use.hit)[0]) for use in uses)
         new = [each for each in children if each not in found]
         found += new
         # Rust's types have no subtypes.
@@ -61,7 +61,7 @@ def _bases(head: Hit) -> list[Use]:
     return [Use(head, name, receiver) for receiver, name in named]
 
 
-def _go_implementers(reader: Reader, interface: Hit) -> Steps[list[Symbol]]:
+def _go_implementers(reader: FileReader, interface: Hit) -> Steps[list[ProbeSymbol]]:
     body = interface.text.partition("{")[2].removesuffix("}").strip()
     required = {(name, _shape(rest)) for _, name, rest in _GO_METHOD.findall(f"\t{body}")}
     if not required:
@@ -73,7 +73,7 @@ def _go_implementers(reader: Reader, interface: Hit) -> Steps[list[Symbol]]:
         for owner, name, rest in _GO_METHOD.findall(hit.text):
             declared[dirname(hit.file), owner].add((name, _shape(rest)))
             files[dirname(hit.file), owner] = hit.file
-    return [Symbol(files[key], key[1]) for key, methods in declared.items() if methods >= required]
+    return [ProbeSymbol(files[key], key[1]) for key, methods in declared.items() if methods >= required]
 
 
 def _shape(signature: str) -> tuple[int, ...]:

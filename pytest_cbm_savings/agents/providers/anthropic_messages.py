@@ -13,7 +13,7 @@ from ..failures import broken_off, context_full, cut_off, refusal
 from ..protocol import Reply, ToolCall
 from ..session import AgentSession
 from ..usage import anthropic_usage, compactions_in
-from .api import Server, read_reply
+from .api import Endpoint, read_reply
 from .markup import answer_in
 
 DEFAULT_MAX_OUTPUT_TOKENS = 16_000
@@ -29,7 +29,7 @@ class AnthropicModel:
         credential: dict[str, Any] = {"api_key": key} if key else {"auth_token": token}
         timeout = settings.budget.request_timeout
         client = anthropic.AsyncAnthropic(**credential, max_retries=0, timeout=timeout)
-        self.server = Server(anthropic, client, "ANTHROPIC")
+        self.server = Endpoint(anthropic, client, "ANTHROPIC")
         limit = settings.budget.max_output_tokens or DEFAULT_MAX_OUTPUT_TOKENS
         self.options: dict[str, Any] = {"model": model, "max_tokens": limit, **settings.request_options}
         self.info = AgentInfo(

@@ -16,7 +16,7 @@ _CHECK_TIMEOUT = 20
 
 
 @dataclass(frozen=True)
-class Server:
+class Endpoint:
     """`variables` begins the names of those that hold the key and the address."""
 
     sdk: ModuleType

@@ -11,7 +11,7 @@ import openai
 from ...errors import InputError
 from ...records import AgentInfo
 from ...settings import Settings
-from .api import Server
+from .api import Endpoint
 
 
 class OpenAIModel:
@@ -21,7 +21,7 @@ class OpenAIModel:
             raise InputError(f"{settings.agent} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server.")
         timeout = settings.budget.request_timeout
         client = openai.AsyncOpenAI(api_key=key or "unused", max_retries=0, timeout=timeout)
-        self.server = Server(openai, client, "OPENAI")
+        self.server = Endpoint(openai, client, "OPENAI")
         self.options = options
         self.info = AgentInfo(
             name=name,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .graph import Graph, Node, build, python_files
 
 
-class Project(NamedTuple):
+class IndexedProject(NamedTuple):
     name: str
     root: Path
     stamps: list[list[Any]]
@@ -30,21 +30,21 @@ class Project(NamedTuple):
 class Projects:
     def __init__(self, cache: Path) -> None:
         self._cache = cache
-        self._loaded: dict[str, tuple[int, Project]] = {}
+        self._loaded: dict[str, tuple[int, IndexedProject]] = {}
 
     def names(self) -> list[str]:
         return sorted(path.stem for path in self._cache.glob("*.index"))
 
-    def load(self, name: str) -> Project:
+    def load(self, name: str) -> IndexedProject:
         path = self._cache / f"{name}.index"
         written = path.stat().st_mtime_ns
         if name not in self._loaded or self._loaded[name][0] != written:
             root, stamps, nodes, calls, bases = json.loads(path.read_bytes())
             graph = Graph([Node(*node) for node in nodes], calls, bases)
-            self._loaded[name] = written, Project(name, Path(root), stamps, graph)
+            self._loaded[name] = written, IndexedProject(name, Path(root), stamps, graph)
         return self._loaded[name][1]
 
-    def index(self, root: Path, name: str | None) -> Project:
+    def index(self, root: Path, name: str | None) -> IndexedProject:
         name = re.sub(r"[^\w.-]+", "-", name or str(root), flags=re.ASCII).strip("-.")
         statuses = {file: (root / file).stat() for file in python_files(root)}
         stamps = [[file, status.st_size, status.st_mtime_ns] for file, status in statuses.items()]

@@ -12,7 +12,7 @@ from typing import Any
 
 from .cypher import run_query
 from .graph import Node, distances
-from .projects import Project, Projects
+from .projects import IndexedProject, Projects
 
 Arguments = dict[str, Any]
 Payload = str | dict[str, Any]
@@ -46,7 +46,7 @@ def _ambiguous(name: str, nodes: Sequence[Node]) -> Payload:
     }
 
 
-def _named(project: Project, name: str) -> list[Node]:
+def _named(project: IndexedProject, name: str) -> list[Node]:
     """A name that is defined again in one place, as overloads are, means its last definition."""
     nodes = {n.qualified_name: n for n in project.graph.nodes if f".{n.qualified_name}".endswith(f".{name}")}
     return [node for node in nodes.values() if node.label != "Module"] or list(nodes.values())
@@ -68,7 +68,7 @@ class Tools:
             raise ToolError(str(error)) from error
         return payload
 
-    def _project(self, name: str) -> Project:
+    def _project(self, name: str) -> IndexedProject:
         if name not in (names := self._projects.names()):
             raise ToolError({"error": "project not found or not indexed", "available_projects": names})
         return self._projects.load(name)
@@ -80,7 +80,7 @@ class Tools:
         project = self._projects.index(root, arguments.get("name"))
         return {**self._size(project), "artifact_present": False, "status": "indexed"}
 
-    def _size(self, project: Project) -> dict[str, Any]:
+    def _size(self, project: IndexedProject) -> dict[str, Any]:
         return {"project": project.name, "nodes": len(project.graph.nodes), "edges": len(project.graph.calls)}
 
     def list_projects(self, arguments: Arguments) -> Payload:
@@ -89,11 +89,11 @@ class Tools:
         ]
         return {"projects": projects, "total": len(projects), "returned": len(projects), "has_more": False}
 
-    def index_status(self, project: Project, arguments: Arguments) -> Payload:
+    def index_status(self, project: IndexedProject, arguments: Arguments) -> Payload:
         git = {"git": project.git_state()} if arguments.get("verbose") else {}
         return {**self._size(project), "status": "ready", "root_path": str(project.root), **git}
 
-    def search_graph(self, project: Project, arguments: Arguments) -> Payload:
+    def search_graph(self, project: IndexedProject, arguments: Arguments) -> Payload:
         graph = project.graph
         name, qualified = (re.compile(arguments.get(k, ""), re.I) for k in ("name_pattern", "qn_pattern"))
         words = arguments.get("query", "").lower().split()
@@ -124,7 +124,7 @@ class Tools:
             lines += [f"{prefix} ({file}):", *map(_row, rows)]
         return _text([*lines, f"has_more: {json.dumps(more)}"])
 
-    def trace_path(self, project: Project, arguments: Arguments) -> Payload:
+    def trace_path(self, project: IndexedProject, arguments: Arguments) -> Payload:
         name, direction = arguments["function_name"], arguments.get("direction", "both")
         if not (nodes := _named(project, name)):
             raise ToolError({"error": "function not found", "function_name": name})
@@ -140,11 +140,11 @@ class Tools:
                     lines += [f"{prefix}:", *(_row([node.name, hops[node]]) for node in group)]
         return _text(lines)
 
-    def query_graph(self, project: Project, arguments: Arguments) -> Payload:
+    def query_graph(self, project: IndexedProject, arguments: Arguments) -> Payload:
         columns, rows = run_query(project.graph, arguments["query"])
         return _text([*_table("rows", " ".join(columns), rows), f"total: {len(rows)}"])
 
-    def get_code_snippet(self, project: Project, arguments: Arguments) -> Payload:
+    def get_code_snippet(self, project: IndexedProject, arguments: Arguments) -> Payload:
         if not (nodes := _named(project, arguments["qualified_name"])):
             raise ToolError("symbol not found. Look its name up with search_graph.")
         if len(nodes) > 1:
@@ -158,7 +158,7 @@ class Tools:
             "callees": len(project.graph.callees[node]),
         }
 
-    def get_architecture(self, project: Project, arguments: Arguments) -> Payload:
+    def get_architecture(self, project: IndexedProject, arguments: Arguments) -> Payload:
         graph = project.graph
         labels = Counter(node.label for node in graph.nodes)
         packages = Counter(str(Path(node.file_path).parent) for node in graph.nodes)
@@ -174,7 +174,7 @@ class Tools:
             ]
         )
 
-    def search_code(self, project: Project, arguments: Arguments) -> Payload:
+    def search_code(self, project: IndexedProject, arguments: Arguments) -> Payload:
         graph = project.graph
         pattern = re.compile(
             arguments["pattern"] if arguments.get("regex") else re.escape(arguments["pattern"])
