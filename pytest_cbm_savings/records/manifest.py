@@ -22,6 +22,8 @@ class RepositoryInfo:
     sha: str
     shallow: bool
     partial: bool
+    files: int | None = None
+    language: str | None = None
 
 
 @dataclass(frozen=True)
