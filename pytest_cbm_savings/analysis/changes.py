@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
-from statistics import fmean
+from statistics import fmean, median
 
 from ..records import Manifest, Pair, Plan, Provenance, Run, SessionRecord, Side
 from ..spec.gates import GATES
@@ -11,8 +11,9 @@ from .charges import charged_pairs
 from .controls import ChangedControl, differing_controls
 from .gates import Gate, Reading, also_when_charged, drop_in, gate_on, ungraded
 from .intervals import Interval, ratio_change_interval
+from .matching import Matching, match_questions
 from .quality import difference_of, mean_of, scores_of
-from .result import ConditionResult, result_of
+from .result import ConditionResult, IndexTime, result_of
 from .savings import MEASURES, Comparison, Counts, counts_of
 
 
@@ -37,6 +38,14 @@ class MeasureChange:
 
 
 @dataclass(frozen=True)
+class IndexChange:
+    """Median seconds. A run has too few cold indexes for an interval."""
+
+    cold: Change
+    refresh: Change
+
+
+@dataclass(frozen=True)
 class Changes:
     questions: int
     probe: bool
@@ -50,23 +59,30 @@ class Changes:
     shared_baselines: int
     measures: dict[str, MeasureChange]
     quality: dict[Side, Change]
+    index: IndexChange
     gates: list[Gate]
 
 
 def compare(a: Run[Plan], b: Run[Plan], thresholds: Mapping[str, float], on_bound: bool) -> Changes:
     """Of their primary conditions."""
+    matching = match_questions(a.plan, b.plan)
     in_a, in_b = ([pair for pair in run.primary_pairs if pair.counted] for run in (a, b))
-    changes = _compare(a, b, [in_a, in_b], thresholds, on_bound)
+    changes = _compare(a, b, matching, [in_a, matching.renamed(in_b)], thresholds, on_bound)
     if not (charged := charged_pairs(b.primary_pairs)):
         return changes
-    again = _compare(a, b, [in_a, charged], thresholds, on_bound).gates
+    again = _compare(a, b, matching, [in_a, matching.renamed(charged)], thresholds, on_bound).gates
     return replace(changes, gates=list(map(also_when_charged, changes.gates, again)))
 
 
 def _compare(
-    a: Run[Plan], b: Run[Plan], counted: list[list[Pair]], thresholds: Mapping[str, float], on_bound: bool
+    a: Run[Plan],
+    b: Run[Plan],
+    matching: Matching,
+    counted: list[list[Pair]],
+    thresholds: Mapping[str, float],
+    on_bound: bool,
 ) -> Changes:
-    left_out = _left_out(a.plan, b.plan, counted)
+    left_out = _left_out(matching, counted)
     pairs = [[pair for pair in side if pair.question_id not in left_out] for side in counted]
     questions = len({pair.question_id for pair in pairs[0]})
     shared = _shared_baselines((a.manifest, b.manifest), pairs)
@@ -79,9 +95,8 @@ def _compare(
         "graph": _quality(*(scores_of(side, "graph") for side in pairs)),
         "baseline": _quality(*(scores_of(side, "baseline") for side in apart)),
     }
-    incomplete = _incomplete("A", result_of(a, a.plan.names[0])) or _incomplete(
-        "B", result_of(b, b.plan.names[0])
-    )
+    result_a, result_b = (result_of(run, run.plan.names[0]) for run in (a, b))
+    incomplete = _incomplete("A", result_a) or _incomplete("B", result_b)
 
     def reading(name: str) -> Reading:
         if name == "max-graph-quality-drop":
@@ -99,7 +114,7 @@ def _compare(
             return Reading(measures[measure].graph.change, measures[measure].graph.interval, obstacle)
         return drop_in(measures[measure].ratio.change, measures[measure].ratio.interval, obstacle)
 
-    controls = differing_controls(a.plan, b.plan)
+    controls = differing_controls(a.plan, matching.later) + matching.rewordings
     if a.adopted_grades != b.adopted_grades:
         controls.append(ChangedControl("grades from a sheet", a.adopted_grades, b.adopted_grades))
     return Changes(
@@ -113,6 +128,7 @@ def _compare(
         shared_baselines=len(shared),
         measures=measures,
         quality=quality,
+        index=_index(result_a.index, result_b.index),
         gates=[gate_on(name, threshold, reading(name), on_bound) for name, threshold in thresholds.items()],
     )
 
@@ -126,15 +142,20 @@ def _incomplete(label: str, summary: ConditionResult) -> str | None:
     return None
 
 
-def _left_out(a: Plan, b: Plan, counted: list[list[Pair]]) -> dict[str, str]:
+def _left_out(matching: Matching, counted: list[list[Pair]]) -> dict[str, str]:
     in_a, in_b = ({pair.question_id for pair in side} for side in counted)
-    texts_a, texts_b = ({q.id: q.question.split() for q in plan.questions} for plan in (a, b))
-    # A usage CSV has no texts.
-    reworded = (q for q in in_a & in_b if texts_a.get(q) and texts_b.get(q) and texts_a[q] != texts_b[q])
-    found = dict.fromkeys(in_a - in_b, "it counts only in A") | dict.fromkeys(
-        in_b - in_a, "it counts only in B"
+    found = dict.fromkeys(in_a - in_b, "it counts only in A")
+    found |= dict.fromkeys(in_b - in_a, "it counts only in B")
+    found |= {question: why for question, why in matching.different.items() if question in in_a & in_b}
+    return dict(sorted(found.items()))
+
+
+def _index(a: IndexTime, b: IndexTime) -> IndexChange:
+    cold_a, cold_b = (median(index.cold_seconds) if index.cold_seconds else None for index in (a, b))
+    return IndexChange(
+        cold=_relative(0, cold_a, cold_b, None),
+        refresh=_relative(0, a.refresh_median_seconds, b.refresh_median_seconds, None),
     )
-    return dict(sorted((found | dict.fromkeys(reworded, "its text differs")).items()))
 
 
 def _origin(manifest: Manifest | None, pair: Pair) -> Provenance:

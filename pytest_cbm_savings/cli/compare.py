@@ -25,6 +25,8 @@ def run(options: argparse.Namespace) -> int:
     gates = read_gates(options.gate, "--gate", gates_about("change"))
     changes = compare(open_run(options.a), open_run(options.b), gates, options.gate_on == "bound")
     if not changes.questions:
-        raise InputError(f"{options.a} and {options.b} share no counted question with the same id and text.")
+        raise InputError(
+            f"{options.a} and {options.b} share no counted question with the same id and text, or target."
+        )
     show(options.format, changes, changes_view(changes, str(options.a), str(options.b)))
     return int(any(not gate.passed for gate in changes.gates))

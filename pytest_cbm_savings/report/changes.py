@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ..analysis.changes import Change, Changes
+from ..analysis.changes import Change, Changes, IndexChange
 from ..analysis.controls import ChangedControl
 from ..analysis.intervals import MIN_QUESTIONS
 from ..analysis.verdict import size
@@ -19,6 +19,7 @@ from .parts import (
     notices,
     plural,
     score,
+    section,
     signed,
     span,
     times,
@@ -45,11 +46,13 @@ def changes_view(changes: Changes, a: str, b: str) -> View:
         )
     quality = [_row(name, change, score, signed) for name, change in changes.quality.items()]
     left_out = [f"{question}: {why}." for question, why in changes.left_out.items()]
+    controls = [control_in_words(control, "{} in A, {} in B") for control in changes.controls]
     method = "Totals of full_session, with each question at the mean of its replicates."
     sections = [
-        Section("Controls that differ", list(map(_control, changes.controls)) or ["None."]),
+        Section("Controls that differ", controls or ["None."]),
         Section("Quality", [Table(["mean score", *_HEADER], quality)]),
         Section("Use", [method, Table(["total", *_HEADER], list(_use(changes)))]),
+        *section("Index time", _index(changes.index)),
         Section("Questions left out", [Listing(left_out or ["None."])]),
         gates_section(changes.gates),
     ]
@@ -74,10 +77,22 @@ def _use(changes: Changes) -> Iterator[list[str]]:
             yield _row("- baseline / graph", measure.ratio, times, _relative)
 
 
-def _control(control: ChangedControl) -> str:
+def _index(index: IndexChange) -> Iterator[Table | str]:
+    rows = [
+        [label, figure(change.a, ",.2f"), figure(change.b, ",.2f"), _relative(change.change)]
+        for label, change in (("cold", index.cold), ("refresh", index.refresh))
+        if change.a is not None or change.b is not None
+    ]
+    if rows:
+        yield Table(["median seconds", "A", "B", "change"], rows)
+        yield "These move with the machine and its load, and no gate rests on them."
+
+
+def control_in_words(control: ChangedControl, form: str) -> str:
+    """`form` has a place for each of the two values."""
     a, b = ("none" if value is None else str(value) for value in (control.a, control.b))
     too_long = max(len(a), len(b)) > _LONGEST_VALUE
-    return f"{control.name}: " + ("see --format=json" if too_long else f"{a} in A, {b} in B")
+    return f"{control.name}: " + ("see --format=json" if too_long else form.format(a, b))
 
 
 def _sentence(changes: Changes) -> str:

@@ -1,6 +1,8 @@
 """The user's repository, which is only ever read."""
 
+import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +16,27 @@ from .environment import READ_ONLY
 
 # The name prefixes every qualified name that CBM returns, so each character costs tokens.
 MAX_NAME = 24
+_SUFFIXES = {
+    "C": "c",
+    "C#": "cs",
+    "C++": "cc cpp cxx hpp",
+    "Dart": "dart",
+    "Elixir": "ex exs",
+    "Go": "go",
+    "Java": "java",
+    "JavaScript": "js jsx mjs cjs",
+    "Kotlin": "kt",
+    "Lua": "lua",
+    "PHP": "php",
+    "Python": "py pyi",
+    "Ruby": "rb",
+    "Rust": "rs",
+    "Scala": "scala",
+    "Swift": "swift",
+    "TypeScript": "ts tsx mts cts",
+    "Zig": "zig",
+}
+_LANGUAGES = {f".{suffix}": name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 
 @dataclass(frozen=True)
@@ -54,14 +77,32 @@ def open_origin(path: Path, revision: str) -> Origin:
             f"{revision!r} is not a commit in {root}.{hint} For another repository, pass --cbm-repo=PATH."
         ) from error
     remote = git("config", "--get", "remote.origin.url", accept=(0, 1)).strip()
+    files = _files_at(path, sha)
     info = RepositoryInfo(
         name=_short_name(root),
         remote=public_url(remote) or None,
         sha=sha,
         shallow=shallow == "true",
         partial=any(Path(git_dir, "objects", "pack").glob("*.promisor")),
+        files=None if files is None else len(files),
+        language=_main_language(files or ()),
     )
     return Origin(info, root.resolve(), Path(git_dir).resolve(), object_format)
+
+
+def _files_at(path: Path, sha: str) -> list[str] | None:
+    listing = ("ls-tree", "-r", "-z", "--full-tree", "--name-only", sha)
+    try:
+        return command.items(command.run(path, *listing, environment=READ_ONLY))
+    except GitFailure:
+        # A partial clone may lack the trees. Making the worktrees says what to do about that.
+        return None
+
+
+def _main_language(files: Sequence[str]) -> str | None:
+    """The one with the most files."""
+    counts = Counter(filter(None, (_LANGUAGES.get(os.path.splitext(file)[1].lower()) for file in files)))
+    return max(sorted(counts), key=counts.__getitem__, default=None)
 
 
 def _short_name(root: Path) -> str:
