@@ -29,7 +29,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument(
         "--refresh",
         action="store_true",
-        help="replace generated questions that have lapsed, or that 0.2.0 wrote",
+        help="replace generated questions that have lapsed or that 0.2.0 wrote, and an unedited workflow",
     )
     parser.add_argument(
         "--from-history",
@@ -76,7 +76,9 @@ def run(options: argparse.Namespace) -> int:
                 scaffold.refresh_questions(options.questions or 0, options.seed)
             else:
                 scaffold.keep_questions(keep_commit=not options.sha)
-            if options.github_actions:
+            if options.refresh and scaffold.has_workflow:
+                scaffold.refresh_workflow()
+            elif options.github_actions:
                 scaffold.add_workflow()
     scaffold.write()
     print(*scaffold.notes, "", _next_step(scaffold, settings, options.from_history), sep="\n")
@@ -109,7 +111,7 @@ def _program() -> str:
 def _next_step(scaffold: "Scaffold", settings: Settings, are_tasks: bool) -> str:
     from ..conditions.servers.cbm.binary import EXECUTABLE, find_command
 
-    command = scaffold.command(_program(), whole_sha=False)
+    command = scaffold.command(_program())
     if are_tasks:
         agent = settings.agent if settings.agent and settings.agent != "probe" else "claude-code"
         command.append(f"--agent={agent}")

@@ -63,6 +63,7 @@ class Scaffold:
         self._shown = self._questions.relative_to(self.root).as_posix()
         self._tasks = self._questions.with_name(task_file.NAME)
         self._paths: list[str] = []
+        self._has_fixed_answers = False
         self._withheld_by_settings = list(self.settings.withhold)
         has_own = os.path.lexists(self.root / SETTINGS_FILE) or not (self.root / "pyproject.toml").is_file()
         self._settings_file = self.root / (SETTINGS_FILE if has_own else "pyproject.toml")
@@ -94,6 +95,7 @@ class Scaffold:
         self._exists(self._questions)
         if commit := question_file.commit_of(self._questions):
             self.notes.append(f"Its answers hold only at {commit[:7]}. With --refresh they follow the code.")
+            self._has_fixed_answers = True
             self._sha = commit if keep_commit else self._sha
 
     def refresh_questions(self, at_least: int, seed: int) -> None:
@@ -106,8 +108,6 @@ class Scaffold:
         self._writes.append((self._questions, "replace", done.content))
         self.notes.append(f"Took {done.removed} generated questions out of {self._shown}, and kept the rest.")
         self._describe(done.drawn, done.wanted)
-        if os.path.lexists(self.root / workflow.PATH):
-            self.notes.append(f"If {workflow.PATH} names a commit, remove that option.")
 
     def add_questions(self, count: int, seed: int) -> None:
         if questions := draw(self.frozen.source, count, seed):
@@ -153,11 +153,47 @@ class Scaffold:
     def add_workflow(self) -> None:
         if self._exists(path := self.root / workflow.PATH):
             return
-        source = workflow.public_source()
-        inputs = [self._shown, self._settings_file.name]
-        self._create(path, workflow.render(self.command(PROGRAM), inputs, self.settings, source))
-        self.notes.append(f"Wrote {workflow.PATH}.")
-        if not source:
+        if self._has_fixed_answers:
+            raise InputError(
+                f"The answers in {self._shown} hold only at one commit, and the workflow measures each new "
+                "one. Add --refresh, so that they follow the code."
+            )
+        self._create(path, self._workflow_text())
+        self._note_workflow("Wrote")
+
+    @property
+    def has_workflow(self) -> bool:
+        return os.path.lexists(self.root / workflow.PATH)
+
+    def refresh_workflow(self) -> None:
+        path = self.root / workflow.PATH
+        try:
+            # Any line endings read alike, since git may have changed them.
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}") from error
+        if not workflow.is_unedited(text, self.settings, [*self._withheld_by_settings, *self.withhold]):
+            self.notes.append(
+                f"Left {workflow.PATH} alone: it has been edited. For the current one, move it away and run "
+                "`cbm-savings init --github-actions`."
+            )
+        elif text == self._workflow_text():
+            self.notes.append(f"Left {workflow.PATH} alone: it is up to date.")
+        else:
+            self._writes.append((path, "replace", self._workflow_text().encode()))
+            self._note_workflow("Updated")
+
+    def _workflow_text(self) -> str:
+        return workflow.render(
+            [PROGRAM, "run", *self._withhold_options], self.settings, workflow.public_source()
+        )
+
+    def _note_workflow(self, verb: str) -> None:
+        self.notes.append(
+            f"{verb} {workflow.PATH}. It measures with the probe, "
+            "unless you set the repository variable CBM_AGENT."
+        )
+        if not workflow.public_source():
             self.notes.append(
                 f"Set the repository variable {workflow.SOURCE_VARIABLE} to the URL that it should install "
                 "this plugin from, as git+https://HOST/PATH@COMMIT."
@@ -183,8 +219,11 @@ class Scaffold:
             except OSError as error:
                 raise InputError(f"{path} cannot be written: {error.strerror}") from error
 
-    def command(self, program: str, *, whole_sha: bool = True) -> list[str]:
+    @property
+    def _withhold_options(self) -> list[str]:
+        return [f"--withhold={pattern}" for pattern in self.withhold]
+
+    def command(self, program: str) -> list[str]:
         """What measures the questions, but for the choice of an agent."""
-        commit = [f"--sha={self._sha if whole_sha else self._sha[:12]}"] if self._sha else []
-        withheld = [f"--withhold={pattern}" for pattern in self.withhold]
-        return [program, "run", *self._paths, *commit, *withheld]
+        commit = [f"--sha={self._sha[:12]}"] if self._sha else []
+        return [program, "run", *self._paths, *commit, *self._withhold_options]

@@ -7,7 +7,9 @@ import pytest
 
 from pytest_cbm_savings.analysis.changes import compare
 from pytest_cbm_savings.analysis.pilot import forecast
-from pytest_cbm_savings.records import Ending, Exclusion, Stop, Usage
+from pytest_cbm_savings.records import ColdIndex, Ending, Exclusion, Question, Stop, Usage
+from pytest_cbm_savings.report.changes import changes_view
+from pytest_cbm_savings.report.terminal import render
 
 from support.judge import JUDGE, with_judge
 from support.project import BAR
@@ -137,3 +139,40 @@ def test_plan_on_a_real_run(project, model, command):
         f"ask about {first['questions']:,} questions" in command("plan", run.directory, "--precision=2").text
     )
     assert "must be above 0" in command("plan", run.directory, "--precision=nan").error
+
+
+def asking(*symbols_and_tokens, text="Who calls {}?", derived=True):
+    questions = tuple(
+        Question(text.format(symbol), id=f"q{number}", target={"kind": "callers", "symbol": symbol})
+        for number, (symbol, _) in enumerate(symbols_and_tokens)
+    )
+    pairs = [(side(1000), side(tokens)) for _, tokens in symbols_and_tokens]
+    return run_of(*pairs, questions=questions, derived=tuple(q.id for q in questions if derived))
+
+
+def test_derived_questions_match_by_their_target_whatever_their_ids_and_words():
+    a = asking(("one", 100), ("two", 200), ("gone", 400), ("old", 1))
+    b = asking(("new", 900), ("one", 110), ("two", 220), ("other", 2), text="What calls {}?")
+    found = compare(a, b, {}, False)
+    tokens = found.measures["tokens"].graph
+    assert (tokens.questions, tokens.a, tokens.b) == (2, 300, 330)
+    assert found.left_out == {
+        "q0 (in B)": "it counts only in B",
+        "q2": "it counts only in A",
+        "q3": "its target differs",
+    }
+    assert [control.name for control in found.controls] == ["wording of q0, q1"]
+
+
+def test_a_question_with_its_own_answer_does_not_match_by_target():
+    b = asking(("two", 200), ("one", 100), derived=False)
+    assert compare(asking(("one", 100), ("two", 200)), b, {}, False).questions == 0
+
+
+def test_it_shows_index_time():
+    a, b = (
+        replace(run_with(), indexes=tuple(ColdIndex(("graph",), 1, seconds, []) for seconds in times))
+        for times in ([1, 2, 9], [3])
+    )
+    text = " ".join(" ".join(render(changes_view(compare(a, b, {}, False), "a", "b"))).split())
+    assert "cold 2.00 3.00 +50.0%" in text

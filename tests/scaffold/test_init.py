@@ -85,7 +85,7 @@ def test_a_second_run_changes_nothing_and_no_commit_is_pinned(shop, command):
     assert second.output.count("alone") == 3
     assert printed_arguments(second) == printed_arguments(first)
     assert printed_arguments(first)[:2] == ["run", "--agent=probe"]
-    assert "--sha" not in (shop / ".github/workflows/cbm-savings.yml").read_text()
+    assert "--sha=HEAD " in (shop / ".github/workflows/cbm-savings.yml").read_text()
 
 
 def test_what_an_existing_table_lacks_is_on_the_command_line(shop, command):
@@ -99,7 +99,6 @@ def test_without_a_pyproject_the_settings_get_a_file_of_their_own(shop, command)
     command("init", "--github-actions")
     assert not (shop / "pyproject.toml").exists()
     assert list(tomllib.loads((shop / "cbm-savings.toml").read_text())) == ["withhold"]
-    assert '"cbm-savings.toml"' in (shop / ".github/workflows/cbm-savings.yml").read_text()
 
 
 def test_a_pyproject_gets_no_table_beside_a_settings_file(shop, command):

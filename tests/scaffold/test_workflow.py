@@ -1,16 +1,20 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from pytest_cbm_savings.scaffold import workflow
+from pytest_cbm_savings.settings import Settings
 
 from support.repository import SHOP, commit
 
 URL = "https://example.com/team/plugin.git"
+OLD = Path(__file__).with_name("workflow-0.2.0.yml").read_text()
+EARLIER = workflow.render(["cbm-savings", "run"], Settings(gates={"min-pairs": 1}), None)
 
 
 @pytest.fixture
@@ -36,18 +40,55 @@ def test_actionlint_finds_nothing(steps, tmp_path, url):
     assert (checked.returncode, checked.stdout) == (0, "")
 
 
-def test_it_installs_from_the_same_commit_and_gates_and_always_uploads(steps):
-    install, measure, upload = steps(URL)
-    assert install["env"]["SOURCE"] == "${{ vars.CBM_SAVINGS_SOURCE || 'git+" + URL + "@abc123' }}"
-    assert "--gate=min-graph-quality=0.8" in measure["run"]
-    assert measure["run"].startswith("cbm-savings run \\\n")
-    assert "--cbm-" not in measure["run"]
-    assert upload["if"] == "${{ always() }}"
+def test_it_installs_from_the_same_commit(steps):
+    assert steps(URL)[0]["env"]["SOURCE"] == "${{ vars.CBM_SAVINGS_SOURCE || 'git+" + URL + "@abc123' }}"
 
 
-def test_it_does_not_override_the_gates_in_the_settings(steps):
-    settings = {"pyproject.toml": "[tool.cbm-savings]\ngates = { min-graph-quality = 0.9 }\n"}
-    assert "--gate" not in steps(files=settings)[1]["run"]
+@pytest.mark.parametrize("gates", ["", "gates = { min-graph-quality = 0.9 }"])
+def test_it_sets_thresholds_only_if_the_settings_have_none(steps, gates):
+    measure = steps(files={"pyproject.toml": f"[tool.cbm-savings]\n{gates}\n"})[2]["run"]
+    assert ("--gate=min-graph-quality" in measure) == (not gates)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_refresh_updates_an_unedited_workflow(steps, tmp_path, command, line_end):
+    steps(URL)
+    path = tmp_path / workflow.PATH
+    current = path.read_text()
+    for old in (OLD, OLD.replace("SOURCE }}", f"SOURCE || 'git+{URL}@0ff' }}}}"), EARLIER):
+        path.write_text(old, newline=line_end)
+        assert f"Updated {workflow.PATH}" in command("init", "--refresh", f"--repo={tmp_path}").text
+        assert path.read_text() == current
+    assert "it is up to date" in command("init", "--refresh", f"--repo={tmp_path}").text
+
+
+def test_refresh_leaves_an_edited_workflow_alone(steps, tmp_path, command):
+    steps()
+    (path := tmp_path / workflow.PATH).write_text(edited := EARLIER.replace("120", "30"))
+    assert "it has been edited" in command("init", "--refresh", "--github-actions", f"--repo={tmp_path}").text
+    assert path.read_text() == edited
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("120", "30"),
+        ("'probe'", "'openai:some-model'"),
+        ("quality=0.8", "quality=0.9"),
+        (" --cbm-gate=min-graph-quality=0.8 --cbm-gate=max-quality-drop=0.05", ""),
+        (" \\\n", " --cbm-replicates=3 \\\n"),
+        (" \\\n", " --cbm-withhold=secret.txt \\\n"),
+        ('"pyproject.toml"', '"pyproject.toml", "src/**"'),
+    ],
+)
+def test_an_edit_to_the_workflow_of_0_2_0_is_noticed(before, after):
+    assert workflow.is_unedited(OLD, Settings(), [])
+    assert not workflow.is_unedited(OLD.replace(before, after), Settings(), [])
+
+
+def test_what_0_2_0_took_from_the_settings_is_no_edit():
+    old = OLD.replace("'probe'", "'codex'").replace(" \\\n", " '--cbm-withhold=big/*' \\\n")
+    assert workflow.is_unedited(old, Settings(agent="codex"), ["big/*"])
 
 
 @pytest.mark.parametrize(
