@@ -56,7 +56,6 @@ def render(command: Sequence[str], settings: Settings, source: str | None) -> st
         source=f"vars.{SOURCE_VARIABLE} || '{source}'" if source else f"vars.{SOURCE_VARIABLE}",
         trusted=_TRUSTED,
         command=shlex.join(command),
-        yes="",
         has_gates=bool(settings.gates),
     )
     return f"{_first_line(body)}\n{body}"
