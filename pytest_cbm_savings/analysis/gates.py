@@ -1,13 +1,15 @@
 """Gates. Anything that leaves a gate's question open fails it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..records import ERROR_RATE, Pair
 from ..spec.gates import GATES, gates_about
+from .charges import charged_pairs
 from .intervals import MIN_QUESTIONS, Interval, best_quality_bounds, negated
 from .precision import questions_for_quality
-from .quality import Quality
-from .savings import Comparison, Savings, WindowSavings
+from .quality import Quality, quality_of
+from .savings import Comparison, Savings, WindowSavings, savings_of, window_savings
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,19 @@ class GateInputs:
     @property
     def graph_never_called(self) -> bool:
         return bool(self.full_session.pairs) and not self.full_session.with_graph_calls.pairs
+
+
+def gate_inputs(
+    attempts: Sequence[Pair], by_median: bool, error_rate: float, incomplete: str | None = None
+) -> GateInputs:
+    counted, charged = [pair for pair in attempts if pair.counted], charged_pairs(attempts)
+    return GateInputs(
+        pairs=len(counted),
+        quality=quality_of(counted, error_rate),
+        full_session=window_savings(counted, "full_session", by_median, error_rate),
+        incomplete=incomplete,
+        charged=savings_of(charged, "full_session", by_median, error_rate) if charged else None,
+    )
 
 
 def gate_on(name: str, threshold: float, reading: Reading, on_bound: bool = False) -> Gate:
@@ -91,6 +106,19 @@ def check_gates(thresholds: Mapping[str, float], inputs: GateInputs, on_bound: b
             gate = also_when_charged(gate, gate_on(name, gate.threshold, charged, on_bound))
         gates.append(gate)
     return gates
+
+
+def check_gates_at_a_look(thresholds: Mapping[str, float], inputs: GateInputs, on_bound: bool) -> list[Gate]:
+    """For a run that stopped early, and so has estimates that may flatter. A gate must pass on its bound too.
+
+    Its own gates do, or it would not have stopped. Later thresholds and later grades may not.
+    """
+    gates, on_bounds = check_gates(thresholds, inputs, on_bound), check_gates(thresholds, inputs, True)
+    reason = "the run settled on other gates or grades, and stopped before this was decided"
+    return [
+        replace(gate, passed=False, reason=reason) if gate.passed and not sure.passed else gate
+        for gate, sure in zip(gates, on_bounds, strict=True)
+    ]
 
 
 def also_when_charged(gate: Gate, charged: Gate) -> Gate:
@@ -146,10 +174,14 @@ def _savings_obstacle(comparison: Comparison, inputs: GateInputs, earlier: list[
 
 
 def hopeless_gates(
-    thresholds: Mapping[str, float], on_bound: bool, questions: int, pairs: int
+    thresholds: Mapping[str, float],
+    on_bound: bool,
+    questions: int,
+    pairs: int,
+    error_rate: float = ERROR_RATE,
 ) -> Iterator[tuple[str, str]]:
     """The gates that no outcome of a plan of this size could pass, each with the reason."""
-    best = best_quality_bounds(questions, 1) if on_bound else None
+    best = best_quality_bounds(questions, 1, error_rate) if on_bound else None
     few = f"it is on the bound, and {questions} questions"
     for name, threshold in thresholds.items():
         if name == "min-pairs":
@@ -163,7 +195,7 @@ def hopeless_gates(
                 f"it is on the bound, and an interval needs {MIN_QUESTIONS} questions, not {questions}",
             )
         elif name == "min-graph-quality" and threshold > best[0]:
-            needed = questions_for_quality(threshold, [1])
+            needed = questions_for_quality(threshold, [1], error_rate)
             advice = f"It needs {needed:,} questions or more" if needed else "No bound reaches 1"
             yield name, f"{few} that all pass have a lower bound of {best[0]:.3f}. {advice}"
         elif name == "max-quality-drop" and threshold < -best[1]:

@@ -1,5 +1,7 @@
 """95% intervals, with the question as the unit. docs/intervals.md has their measured coverage.
 
+A run that looks at its results several times gives each look a lower `error_rate`.
+
 Sums are exact (`fsum`) and ties are broken by value, so the order of the input never changes a bound.
 """
 
@@ -8,17 +10,17 @@ from collections.abc import Mapping, Sequence
 from math import exp, expm1, fsum, hypot, inf, log, sqrt
 from operator import itemgetter
 
-from .student import Z_95, t_95, t_beyond, z_beyond
+from ..records import ERROR_RATE
+from .student import t_beyond, z_beyond
 
 MIN_QUESTIONS = 5
-ERROR_RATE = 0.05
 
 Interval = tuple[float, float]
 # For each question, its (baseline, graph) pairs. A question without pairs is ignored.
 Clusters = Sequence[Sequence[tuple[float, float]]]
 
 
-def ratio_of_totals_interval(questions: Clusters, error_rate: float = 0.05) -> Interval | None:
+def ratio_of_totals_interval(questions: Clusters, error_rate: float = ERROR_RATE) -> Interval | None:
     """A jackknife on the log, widened when a few questions carry the totals or pull one way.
 
     `None` also if a side's total is 0 or comes from one question: one bound would be 0 or infinite.
@@ -26,12 +28,16 @@ def ratio_of_totals_interval(questions: Clusters, error_rate: float = 0.05) -> I
     return _jackknife([pairs for pairs in questions if pairs], error_rate=error_rate)
 
 
-def ratio_change_interval(before: Clusters, after: Clusters) -> Interval | None:
+def ratio_change_interval(
+    before: Clusters, after: Clusters, error_rate: float = ERROR_RATE
+) -> Interval | None:
     """For the ratio of totals `after`, divided by that `before`. Both have the same questions in order."""
-    return _jackknife(after, [[(graph, baseline) for baseline, graph in pairs] for pairs in before])
+    return _jackknife(
+        after, [[(graph, baseline) for baseline, graph in pairs] for pairs in before], error_rate=error_rate
+    )
 
 
-def _jackknife(*factors: Clusters, error_rate: float = 0.05) -> Interval | None:
+def _jackknife(*factors: Clusters, error_rate: float = ERROR_RATE) -> Interval | None:
     """For the product of the factors' ratios of totals."""
     count = len(factors[0])
     if count < MIN_QUESTIONS:
@@ -45,7 +51,7 @@ def _jackknife(*factors: Clusters, error_rate: float = 0.05) -> Interval | None:
         estimate *= baseline / graph
         logs = [value + log(ratio) for value, ratio in zip(logs, without, strict=True)]
         shares = [share + b / baseline + g / graph for share, (b, g) in zip(shares, totals, strict=True)]
-    least = hypot(*map(_rounding_margin, factors))
+    least = hypot(*(_rounding_margin(questions, error_rate) for questions in factors))
     down, up = (max(least, margin) for margin in _margins(logs, shares, error_rate))
     if max(down, up) > 700:  # exp() would overflow.
         return None
@@ -119,7 +125,7 @@ def dominant_question(questions: Clusters) -> tuple[int, float] | None:
     return (index, other) if factor > max(1.2, 4 ** (1 / sqrt(len(totals)))) else None
 
 
-def median_ratio_interval(questions: Clusters) -> Interval | None:
+def median_ratio_interval(questions: Clusters, error_rate: float = ERROR_RATE) -> Interval | None:
     """The ratios that a sign test, summed within each question, cannot rule out as the median."""
     questions = [kept for pairs in questions if (kept := [pair for pair in pairs if pair[1]])]
     count = len(questions)
@@ -131,13 +137,13 @@ def median_ratio_interval(questions: Clusters) -> Interval | None:
     if not above:
         return None
     # Student's t test, restated for a sum divided by the root of its terms' squares.
-    t = t_95(count - 1)
+    t = t_beyond(error_rate, count - 1)
     critical = t * sqrt(count / (count - 1 + t * t))
     # Five questions all fall on one side of the median 6% of the time, so their range is not quite enough.
     beyond = (ordered[-1] / min(filter(None, ordered))) ** 0.05
     low = _lowest_median(ratios, critical)
     high = _lowest_median([[-ratio for ratio in question] for question in ratios], critical)
-    least = exp(_rounding_margin(questions))
+    least = exp(_rounding_margin(questions, error_rate))
     return _informative(
         min(ordered[0] / beyond if low is None else low, below / least),
         max(ordered[-1] * beyond if high is None else -high, above * least),
@@ -180,7 +186,7 @@ def _ratios_without_each(totals: Sequence[tuple[float, float]]) -> list[float] |
     return [b / g for b, g in rests] if all(b > 0 and g > 0 for b, g in rests) else None
 
 
-def _rounding_margin(questions: Clusters) -> float:
+def _rounding_margin(questions: Clusters, error_rate: float) -> float:
     """The margin, on the log, that rounding to whole numbers would cause on its own.
 
     Small counts such as 4 calls against 1 can agree on every question by chance. Token counts cannot, and
@@ -190,7 +196,9 @@ def _rounding_margin(questions: Clusters) -> float:
     if any(baseline % 1 or graph % 1 for baseline, graph in pooled):
         return 0.0
     variance = sum(len(pairs) ** 2 for pairs in questions) / 12
-    return t_95(len(questions) - 1) * sqrt(variance * sum(total**-2 for total in _total(pooled)))
+    return t_beyond(error_rate, len(questions) - 1) * sqrt(
+        variance * sum(total**-2 for total in _total(pooled))
+    )
 
 
 def _informative(low: float, high: float) -> Interval | None:
@@ -203,24 +211,29 @@ def _effective_count(weights: Sequence[float]) -> float:
     return fsum(weights) ** 2 / fsum(weight * weight for weight in weights)
 
 
-def mean_score_interval(questions: Sequence[Sequence[float]]) -> Interval | None:
+def mean_score_interval(
+    questions: Sequence[Sequence[float]], error_rate: float = ERROR_RATE
+) -> Interval | None:
     """For each question, the scores of its graded answers."""
-    return _score_interval(questions, 0.0)
+    return _score_interval(questions, 0.0, error_rate)
 
 
-def score_difference_interval(questions: Clusters) -> Interval | None:
+def score_difference_interval(questions: Clusters, error_rate: float = ERROR_RATE) -> Interval | None:
     """Graph minus baseline."""
-    return _score_interval([[graph - baseline for baseline, graph in pairs] for pairs in questions], -1.0)
+    differences = [[graph - baseline for baseline, graph in pairs] for pairs in questions]
+    return _score_interval(differences, -1.0, error_rate)
 
 
-def best_quality_bounds(questions: int, replicates: int) -> tuple[float, float] | None:
+def best_quality_bounds(
+    questions: int, replicates: int, error_rate: float = ERROR_RATE
+) -> tuple[float, float] | None:
     """The highest lower bounds that this plan could give: for a mean score, and for the difference."""
-    mean = mean_score_interval([[1.0] * replicates] * questions)
-    difference = score_difference_interval([[(0.0, 1.0)] * replicates] * questions)
+    mean = mean_score_interval([[1.0] * replicates] * questions, error_rate)
+    difference = score_difference_interval([[(0.0, 1.0)] * replicates] * questions, error_rate)
     return (mean[0], difference[0]) if mean and difference else None
 
 
-def _score_interval(questions: Sequence[Sequence[float]], worst: float) -> Interval | None:
+def _score_interval(questions: Sequence[Sequence[float]], worst: float, error_rate: float) -> Interval | None:
     questions = [scores for scores in questions if scores]
     if len(questions) < MIN_QUESTIONS:
         return None
@@ -230,12 +243,16 @@ def _score_interval(questions: Sequence[Sequence[float]], worst: float) -> Inter
     total = answers.total()
     shares = {score: count / total for score, count in answers.items()}
     count = _effective_count([len(scores) for scores in questions])
-    low = score_lower_bound(shares, count, worst)
-    high = 0.0 - score_lower_bound({-score: share for score, share in shares.items()}, count, -1.0)
+    low = score_lower_bound(shares, count, worst, error_rate)
+    high = 0.0 - score_lower_bound(
+        {-score: share for score, share in shares.items()}, count, -1.0, error_rate
+    )
     return low, high
 
 
-def score_lower_bound(shares: Mapping[float, float], questions: float, worst: float) -> float:
+def score_lower_bound(
+    shares: Mapping[float, float], questions: float, worst: float, error_rate: float = ERROR_RATE
+) -> float:
     """The lowest mean that a score test cannot rule out. `shares` weighs each question mean that was seen.
 
     The test takes its variance from the likeliest distribution with the mean under test, which may hold
@@ -244,7 +261,7 @@ def score_lower_bound(shares: Mapping[float, float], questions: float, worst: fl
     """
     mean = fsum(score * share for score, share in shares.items())
     # With few questions, 1.96 is raised to the value that gives a perfect sample its exact binomial bound.
-    z_squared = max(Z_95**2, questions * expm1(-log(0.025) / questions))
+    z_squared = max(z_beyond(error_rate) ** 2, questions * expm1(-log(error_rate / 2) / questions))
     # The observed variance is a floor: without it, coverage falls to 84% just short of a perfect score.
     variance = fsum((score - mean) ** 2 * share for score, share in shares.items())
     unseen = z_squared / (questions + z_squared)

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from ..errors import InputError
 from ..records import Plan, Run, Usage, added_up
+from .expected_stop import drawn_stops
 from .intervals import MIN_QUESTIONS
 from .precision import Design, designs, questions_for_quality
 from .quality import scores_of
@@ -30,6 +31,18 @@ class PricedDesign(Design):
 
 
 @dataclass(frozen=True)
+class ExpectedSaving:
+    """What until-settled would save, on average, of a plan of `questions` that are asked once each."""
+
+    questions: int
+    questions_asked: float
+    saved_pct: float
+    # Of the runs, those that would stop before the end.
+    settling_pct: float
+    agent: Spend
+
+
+@dataclass(frozen=True)
 class Forecast:
     """`questions_for_bar` is about how many lift the lower bound of the graph's score to `bar`."""
 
@@ -43,6 +56,7 @@ class Forecast:
     graph_quality: float | None
     bar: float | None
     questions_for_bar: int | None
+    until_settled: list[ExpectedSaving]
 
 
 def forecast(run: Run[Plan], measure: str, precision: float) -> Forecast:
@@ -72,6 +86,7 @@ def forecast(run: Run[Plan], measure: str, precision: float) -> Forecast:
     ]
     bar, quality = run.plan.settings.gates.get("min-graph-quality"), summary.quality.graph.mean
     means = list(map(fmean, scores_of(counted, "graph").values()))
+    sizes = sorted({found[0].questions, len({trial.question_id for trial in run.plan.trials})})
     return Forecast(
         measure=measure,
         precision=precision,
@@ -91,6 +106,20 @@ def forecast(run: Run[Plan], measure: str, precision: float) -> Forecast:
         graph_quality=quality,
         bar=bar,
         questions_for_bar=None if bar is None else questions_for_quality(bar, means),
+        until_settled=[
+            _saving(size, stops, by_agent) for size in sizes if (stops := drawn_stops(run.plan, trials, size))
+        ],
+    )
+
+
+def _saving(questions: int, stops: list[int], each_pair: list[Usage]) -> ExpectedSaving:
+    asked = fmean(stops)
+    return ExpectedSaving(
+        questions=questions,
+        questions_asked=asked,
+        saved_pct=100 * (questions - asked) / questions,
+        settling_pct=100 * fmean(stop < questions for stop in stops),
+        agent=_spend(each_pair, questions - asked),
     )
 
 

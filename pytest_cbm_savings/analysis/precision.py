@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from math import exp, fsum, log, sinh, sqrt
 from statistics import median as median_of
 
+from ..records import ERROR_RATE
 from .intervals import (
     MIN_QUESTIONS,
     Clusters,
@@ -73,12 +74,12 @@ def designs(pilot: Clusters, half_width: float, median: bool = False) -> list[De
     return list(filter(None, map(design, REPLICATES if max(sizes) > 1 else (1,))))
 
 
-def questions_for_quality(bar: float, means: Sequence[float]) -> int | None:
+def questions_for_quality(bar: float, means: Sequence[float], error_rate: float = ERROR_RATE) -> int | None:
     """About how many questions with mean scores like these lift the lower bound of their mean to `bar`."""
     if not means or fsum(means) / len(means) <= bar:
         return None
     shares = {mean: count / len(means) for mean, count in Counter(means).items()}
-    return _fewest(lambda questions: score_lower_bound(shares, questions, 0.0) >= bar)
+    return _fewest(lambda questions: score_lower_bound(shares, questions, 0.0, error_rate) >= bar)
 
 
 def _fewest(enough: Callable[[int], bool]) -> int | None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..records import Pair, Side
+from ..records import ERROR_RATE, Pair, Side
 from .intervals import Interval, mean_score_interval, score_difference_interval
 
 
@@ -54,7 +54,7 @@ def scores_of(pairs: Iterable[Pair], side: Side) -> dict[str, list[float]]:
     return scores
 
 
-def _side(pairs: Sequence[Pair], side: Side) -> SideQuality:
+def _side(pairs: Sequence[Pair], side: Side, error_rate: float) -> SideQuality:
     sessions = [pair.sessions[side] for pair in pairs]
     questions = list(scores_of(pairs, side).values())
     scores = [score for question in questions for score in question]
@@ -62,7 +62,7 @@ def _side(pairs: Sequence[Pair], side: Side) -> SideQuality:
     unanswered = Counter(session.outcome for session in sessions if session.outcome != "answered")
     return SideQuality(
         mean=mean_of(scores),
-        interval=mean_score_interval(questions),
+        interval=mean_score_interval(questions, error_rate),
         graded=len(scores),
         passed=verdicts["PASS"],
         partial=verdicts["PARTIAL"],
@@ -74,15 +74,23 @@ def _side(pairs: Sequence[Pair], side: Side) -> SideQuality:
     )
 
 
-def difference_of(questions: Sequence[Sequence[tuple[float, float]]]) -> Difference:
+def difference_of(
+    questions: Sequence[Sequence[tuple[float, float]]], error_rate: float = ERROR_RATE
+) -> Difference:
     """The second score of each pair minus the first."""
     differences = [second - first for pairs in questions for first, second in pairs]
-    return Difference(mean_of(differences), score_difference_interval(questions), len(differences))
+    return Difference(
+        mean_of(differences), score_difference_interval(questions, error_rate), len(differences)
+    )
 
 
-def quality_of(pairs: Sequence[Pair]) -> Quality:
+def quality_of(pairs: Sequence[Pair], error_rate: float) -> Quality:
     questions: dict[str, list[tuple[float, float]]] = {}
     for pair in pairs:
         if (baseline := pair.baseline.score) is not None and (graph := pair.graph.score) is not None:
             questions.setdefault(pair.question_id, []).append((baseline, graph))
-    return Quality(_side(pairs, "graph"), _side(pairs, "baseline"), difference_of(list(questions.values())))
+    return Quality(
+        _side(pairs, "graph", error_rate),
+        _side(pairs, "baseline", error_rate),
+        difference_of(list(questions.values()), error_rate),
+    )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import comb
 
-from ..records import BASELINE, Pair, Plan, Run, SessionRecord, TrialKey, total_of
+from ..records import BASELINE, ERROR_RATE, Pair, Plan, Run, SessionRecord, TrialKey, total_of
 from .charges import charged_pairs
 from .intervals import MIN_QUESTIONS, ratio_of_totals_interval
 from .quality import mean_of
@@ -47,7 +47,8 @@ def ranking_of(run: Run[Plan], results: Mapping[str, ConditionResult]) -> Rankin
     charged = _shared_sessions({name: charged_pairs(attempts[name]) or counted[name] for name in results})
     standings = {name: _standing(list(own.values()), results.get(name)) for name, own in sessions.items()}
     comparisons = comb(len(standings), 2)
-    best, text = _claim(results, standings, [sessions, charged], comparisons)
+    looks = len(run.plan.looks.after) if run.plan.looks else 1
+    best, text = _claim(results, standings, [sessions, charged], comparisons, looks)
     return Ranking(len(sessions[BASELINE]), standings, comparisons, best, text)
 
 
@@ -73,6 +74,7 @@ def _claim(
     standings: Mapping[str, Standing],
     countings: Sequence[_Sessions],
     comparisons: int,
+    looks: int,
 ) -> tuple[str | None, str]:
     """A lead must hold in each of the `countings`: as measured, and with failed attempts charged."""
     if obstacle := _obstacle(results, standings, countings[0]):
@@ -85,9 +87,11 @@ def _claim(
     close = [
         other
         for other in others
-        if not all(_uses_fewer(each[first], each[other], 0.05 / comparisons) for each in countings)
+        if not all(
+            _uses_fewer(each[first], each[other], ERROR_RATE / comparisons / looks) for each in countings
+        )
     ]
-    allowing = f"allowing for {comparisons} comparisons"
+    allowing = f"allowing for {comparisons} comparisons" + (f" at {looks} looks" if looks > 1 else "")
     if close:
         return None, (
             f"{_CANNOT_RANK}: {first} used the fewest tokens, but {allowing}, it cannot be told from "

@@ -20,15 +20,13 @@ from ..records import (
 )
 from .adoption import Adoption, adoption_of
 from .breakdown import Breakdown, breakdown_of
-from .charges import charged_pairs
 from .costs import CostPerQuestion, cost_per_question
-from .gates import Gate, GateInputs, check_gates
-from .intervals import ERROR_RATE
+from .gates import Gate, check_gates, check_gates_at_a_look, gate_inputs
 from .quality import Quality, quality_of
 from .rubric import flags
 from .savings import MEASURES, Savings, WindowSavings, savings_of, window_savings
 from .scope import Scope, scope_of
-from .settling import Settled
+from .settling import Settled, settled_of
 from .tuning import Tuning, tuning_of
 from .verdict import Verdict, verdict_on
 
@@ -120,32 +118,34 @@ def result_of(run: Run[Plan], name: str) -> ConditionResult:
     settings, counted = plan.settings, [pair for pair in attempts if pair.counted]
     reported = {window for pair in counted for session in pair.sessions.values() for window in session.usage}
     reported |= set(WINDOWS if settings.orientation else ["full_session"])
-    windows = {w: window_savings(counted, w, settings.by_median) for w in WINDOWS if w in reported}
 
     due = {trial.key for trial in plan.trials} - set(run.ending.skipped if run.ending else ())
     unmeasured = due - {pair.key for pair in attempts if not (pair.excluded or pair.grader_error)}
     unfinished = due - {pair.key for pair in attempts if pair.finished}
-    charged = charged_pairs(attempts)
-    inputs = GateInputs(
-        pairs=len(counted),
-        quality=quality_of(counted),
-        full_session=windows["full_session"],
-        incomplete=_incomplete(run, len(unfinished), len(unmeasured)),
-        charged=savings_of(charged, "full_session", settings.by_median) if charged else None,
-    )
-    gates = check_gates(settings.gates, inputs, settings.on_bound)
-    scope = scope_of(run, name, counted)
+    incomplete = _incomplete(run, len(unfinished), len(unmeasured))
+    inputs = gate_inputs(attempts, settings.by_median, plan.error_rate, incomplete)
+    windows = {
+        window: inputs.full_session
+        if window == "full_session"
+        else window_savings(counted, window, settings.by_median, plan.error_rate)
+        for window in WINDOWS
+        if window in reported
+    }
+    settled = settled_of(run)
+    check = check_gates_at_a_look if settled else check_gates
+    gates = check(settings.gates, inputs, settings.on_bound)
+    scope = scope_of(run, name, counted, settled)
     flagged = sum(bool(pair.judgement and flags(pair.judgement)) for pair in counted)
     return ConditionResult(
         verdict=verdict_on(scope, inputs, gates, flagged),
         scope=scope,
         incomplete=inputs.incomplete,
         unmeasured=len(unmeasured),
-        settled=None,
+        settled=settled,
         quality=inputs.quality,
         windows=windows,
         charged=inputs.charged,
-        cost_per_question=cost_per_question(counted, ERROR_RATE),
+        cost_per_question=cost_per_question(counted, plan.error_rate),
         adoption=adoption_of(counted),
         dimensions=_groups(plan, counted, DIMENSIONS, lambda question: question.dimension),
         difficulties=_groups(plan, counted, DIFFICULTIES, lambda question: question.difficulty),
@@ -200,8 +200,8 @@ def _groups(
     return {
         name: GroupResult(
             questions=len({pair.question_id for pair in pairs}),
-            quality=quality_of(pairs),
-            savings=savings_of(pairs, "full_session", plan.settings.by_median),
+            quality=quality_of(pairs, plan.error_rate),
+            savings=savings_of(pairs, "full_session", plan.settings.by_median, plan.error_rate),
         )
         for name, pairs in groups.items()
         if pairs

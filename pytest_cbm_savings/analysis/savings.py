@@ -6,7 +6,7 @@ from math import fsum, inf
 from statistics import median
 from typing import Self
 
-from ..records import SIDES, Pair, Side, Window
+from ..records import ERROR_RATE, SIDES, Pair, Side, Window
 from .intervals import Interval, dominant_question, median_ratio_interval, ratio_of_totals_interval
 
 # Each measure, with its field in a usage record.
@@ -46,7 +46,7 @@ class Comparison:
     without_ratio: int = 0
 
     @classmethod
-    def of(cls, counts: Counts, by_median: bool = False) -> Self:
+    def of(cls, counts: Counts, by_median: bool = False, error_rate: float = ERROR_RATE) -> Self:
         questions = list(counts.values())
         paired = [pair for pairs in questions for pair in pairs]
         if not paired:
@@ -58,11 +58,11 @@ class Comparison:
             ratios = [b / g if g else inf for b, g in paired if b or g]
             middle, without_ratio = median(ratios) if ratios else None, len(paired) - len(ratios)
             ratio, reduction = None if middle == inf else middle, _reduction(middle) if middle else None
-            interval = None if inf in ratios else median_ratio_interval(questions)
+            interval = None if inf in ratios else median_ratio_interval(questions, error_rate)
         else:
             ratio = baseline / graph if graph else None
             reduction = 100 * (baseline - graph) / baseline if baseline else None
-            interval = ratio_of_totals_interval(questions)
+            interval = ratio_of_totals_interval(questions, error_rate)
             if found := dominant_question(questions):
                 dominant = Dominant(list(counts)[found[0]], found[1], _reduction(found[1]))
         reductions = (_reduction(interval[0]), _reduction(interval[1])) if interval and interval[0] else None
@@ -116,18 +116,21 @@ def counts_of(pairs: Iterable[Pair], window: Window, measure: str) -> Counts:
     return counts
 
 
-def savings_of(pairs: Iterable[Pair], window: Window, by_median: bool) -> Savings:
+def savings_of(pairs: Iterable[Pair], window: Window, by_median: bool, error_rate: float) -> Savings:
     both = [pair for pair in pairs if window in pair.baseline.usage and window in pair.graph.usage]
     return Savings(
-        len(both), **{name: Comparison.of(counts_of(both, window, name), by_median) for name in MEASURES}
+        len(both),
+        **{name: Comparison.of(counts_of(both, window, name), by_median, error_rate) for name in MEASURES},
     )
 
 
-def window_savings(pairs: Sequence[Pair], window: Window, by_median: bool) -> WindowSavings:
-    whole = savings_of(pairs, window, by_median)
+def window_savings(
+    pairs: Sequence[Pair], window: Window, by_median: bool, error_rate: float
+) -> WindowSavings:
+    whole = savings_of(pairs, window, by_median, error_rate)
 
     def part(chosen: list[Pair]) -> Savings:
-        return whole if len(chosen) == len(pairs) else savings_of(chosen, window, by_median)
+        return whole if len(chosen) == len(pairs) else savings_of(chosen, window, by_median, error_rate)
 
     return WindowSavings(
         **vars(whole),

@@ -21,6 +21,7 @@ from ..records import (
     Subset,
 )
 from .controls import grader_in_words
+from .settling import Settled, trials_after
 
 _AGGREGATIONS = {"totals": "ratio of totals", "median": "median of pair ratios"}
 
@@ -42,6 +43,8 @@ class Scope:
     counted_pairs: int
     subset: str | None
     shard: str | None
+    # After how many questions it was to look at the results. Every interval allows for them all.
+    looks: list[int] = field(default_factory=list)
     probe: bool
     stand_in: bool
     aggregation: str
@@ -82,8 +85,10 @@ class Scope:
         return self.aggregation == _AGGREGATIONS["median"]
 
 
-def scope_of(run: Run[Plan], name: str, counted: Sequence[Pair]) -> Scope:
+def scope_of(run: Run[Plan], name: str, counted: Sequence[Pair], settled: Settled | None) -> Scope:
     plan = run.plan
+    skipped = set(run.ending.skipped if run.ending else ())
+    skipped -= trials_after(plan, settled.questions) if settled else set()
     measured = {pair.question_id for pair in counted}
     questions = [question for question in plan.questions if question.id in measured]
     dimensions = Counter(question.dimension for question in questions)
@@ -98,8 +103,9 @@ def scope_of(run: Run[Plan], name: str, counted: Sequence[Pair]) -> Scope:
         replicates=plan.settings.replicates,
         planned_pairs=len(plan.trials),
         counted_pairs=len(counted),
-        subset="; ".join(_subset(plan.subset, len(run.ending.skipped) if run.ending else 0)) or None,
+        subset="; ".join(_subset(plan.subset, len(skipped))) or None,
         shard=plan.partial_shard,
+        looks=list(plan.looks.after) if plan.looks else [],
         probe=plan.probe,
         stand_in=plan.stand_in,
         aggregation=_AGGREGATIONS[plan.settings.aggregation],

@@ -88,6 +88,10 @@ def _fitting_manifests(shards: Mapping[str, Run[Plan]]) -> list[Manifest]:
     for name, run in shards.items():
         if not run.manifest:
             raise InputError(f"{name} states no controls, so it cannot be combined with another run.")
+        if run.manifest.looks:
+            raise InputError(
+                f"{name} ran until settled, on its own results, so it cannot be combined with another run."
+            )
         for other, manifest in earlier.items():
             if changed := strict_controls(manifest, run.manifest):
                 lead = f"{name} cannot be combined with {other}, since these controls differ:"

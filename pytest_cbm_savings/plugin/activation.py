@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from ..errors import InputError
 from ..names import PLANNER, RUNNER
 from ..run.destination import check_destination
 from ..run.environment import open_environment
@@ -20,6 +21,7 @@ from .forking import refuse_forking
 from .invocation import invocation_of
 from .planner import Planner
 from .runner import Runner
+from .subsets import picked_by_outcome
 from .xdist.workers import Dispatcher, Worker
 
 _ONLY_LOOKING = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
@@ -36,6 +38,8 @@ def activate(config: pytest.Config, settings: Settings, options: Mapping[str, An
     config.add_cleanup(cleanup.close)
     with usage_errors():
         refuse_forking(config, planner)
+        if settings.until_settled:
+            _refuse_unsound_looks(config, settings)
         if hasattr(config, "workerinput"):
             worker = Worker(config, settings, planner, cleanup)
             config.pluginmanager.register(worker)
@@ -43,6 +47,19 @@ def activate(config: pytest.Config, settings: Settings, options: Mapping[str, An
         else:
             _register_controller(config, settings, options, planner, cleanup)
     return True
+
+
+def _refuse_unsound_looks(config: pytest.Config, settings: Settings) -> None:
+    """A look needs a random sample of the questions, all ended, and nothing begun beyond it."""
+    lead = f"{settings.places['until-settled']}: until-settled cannot be kept"
+    if settings.shard:
+        raise InputError(f"{lead} with shards, since none sees the others' results. Leave one of them out.")
+    if config.pluginmanager.has_plugin("dsession"):
+        raise InputError(f"{lead} with xdist, whose workers do not wait for a look. Use --cbm-jobs instead.")
+    if option := picked_by_outcome(config):
+        raise InputError(
+            f"{lead} with {option}, which picks questions by earlier outcomes. Use --cbm-resume."
+        )
 
 
 def _register_controller(

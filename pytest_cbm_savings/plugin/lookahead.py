@@ -1,6 +1,6 @@
 """Which pairs may start before pytest reaches their items, because that cannot change what happens."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
 import pytest
@@ -31,12 +31,15 @@ def may_not_run(item: pytest.Item) -> bool:
     return bool(item.get_closest_marker("xfail") or next(undecided, None))
 
 
-def blocks(items: Sequence[pytest.Item], planned: Collection[pytest.Item]) -> Iterator[list[pytest.Item]]:
+def blocks(
+    items: Sequence[pytest.Item], planned: Collection[pytest.Item], looks_before: Callable[[pytest.Item], int]
+) -> Iterator[list[pytest.Item]]:
     """Unbroken runs of plain questions.
 
     No pair is in flight while any other test runs, since one that patches the clock or PATH would spoil it.
+    Nor is one in flight at a look, which would otherwise see the quick pairs and not the slow ones.
     """
     running = (item for item in items if item in planned or not skipped_by_mark(item))
     for plain, block in groupby(running, lambda item: item in planned and _plain(item)):
         if plain:
-            yield list(block)
+            yield from (list(part) for _, part in groupby(block, looks_before))

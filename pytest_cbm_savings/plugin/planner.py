@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ..analysis.looks import place_in_order
 from ..errors import InputError
 from ..options import find_settings
 from ..records import Question, Subset, TrialKey
@@ -64,6 +65,7 @@ class Planner:
 
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self.replicates = settings.replicates
+        self.until_settled = settings.until_settled
         self.problems: list[str] = []
         self.asked: dict[pytest.Item, Asked] = {}
         self.items: Sequence[pytest.Item] = ()
@@ -153,12 +155,24 @@ class Planner:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
         self.problems += duplicate_ids(self._declared.values())
+        if self._settings.until_settled:
+            self._put_in_seeded_order(session.items)
         self.collected = self._collect(session.items)
         if path := os.environ.get(PLAN_VARIABLE):
             write_record(Path(path), self.collected, durable=False)
         if self._config.getoption("collectonly") and self.problems:
             raise pytest.UsageError(str(InputError.listing(self.problems)))
         return (yield)
+
+    def _put_in_seeded_order(self, items: list[pytest.Item]) -> None:
+        """After every plugin that orders tests. Tests that ask no question keep their places."""
+
+        def place(item: pytest.Item) -> tuple[bytes, int]:
+            question_id, replicate = self.asked[item].key
+            return place_in_order(question_id, self._settings.seed), replicate
+
+        ordered = iter(sorted((item for item in items if item in self.asked), key=place))
+        items[:] = [next(ordered) if item in self.asked else item for item in items]
 
     def _collect(self, items: Sequence[pytest.Item]) -> Collected:
         selected = [item for item in items if item in self.asked]

@@ -13,6 +13,7 @@ from ..records import Exclusion, Pair, Question, Trial
 from ..report.parts import notices
 from ..run.active import ActiveRun
 from ..run.collected import GradeHook
+from ..run.looks import LookKeeper
 from ..run.scheduler import Scheduler
 from .fixtures import Project, Worktrees
 from .lookahead import blocks, may_not_run
@@ -56,6 +57,19 @@ class Runner:
     @cached_property
     def _questions(self) -> dict[str, Question]:
         return {question.id: question for question in self._host.active.manifest.questions}
+
+    @cached_property
+    def _looks(self) -> LookKeeper | None:
+        if not self._planner.until_settled:
+            return None
+        return LookKeeper(self._host.active.manifest, self._host.active.writer.directory)
+
+    # Before any fixture is set up for a question that will not be asked.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        asked = self._planner.asked.get(item)
+        if asked and self._looks and (questions := self._looks.settled_before(asked.key)):
+            pytest.skip(f"not needed, because the result was settled after {questions:,} questions")
 
     def _why_left_out(self, item: pytest.Item) -> str | None:
         """Which only the commit could show."""
@@ -113,7 +127,10 @@ class Runner:
 
     @cached_property
     def _places(self) -> dict[pytest.Item, tuple[list[pytest.Item], int]]:
-        found = blocks(self._planner.items, self._planner.planned)
+        def looks_before(item: pytest.Item) -> int:
+            return self._looks.looks_before(self._planner.asked[item].key) if self._looks else 0
+
+        found = blocks(self._planner.items, self._planner.planned, looks_before)
         return {item: (block, position) for block in found for position, item in enumerate(block)}
 
     def _start_later_ones(self, item: pytest.Item) -> None:
@@ -140,9 +157,11 @@ class Runner:
         if report.when == "setup" and item in self._planner.asked:
             # An xfail mark also reports a set-up that broke as skipped, and that was nobody's choice.
             chosen = report.skipped and getattr(report, "wasxfail", "[NOTRUN]").startswith("[NOTRUN]")
-            carried = [*self._planner.asked[item].key, chosen and item not in self._asked]
+            key, skipped = self._planner.asked[item].key, chosen and item not in self._asked
+            if skipped and self._looks:
+                self._looks.skipped.add(key)
             # One ASCII string, since xdist cannot carry every type, and user_properties go into JUnit.
-            report.cbm_pair = json.dumps(carried)  # type: ignore[attr-defined]
+            report.cbm_pair = json.dumps([*key, skipped])  # type: ignore[attr-defined]
         return report
 
 

@@ -3,12 +3,16 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from ..settings import Settings, settings_of
 from .conditions import Condition
 from .questions import Question
 from .terms import TrialKey
+
+# How often a 95% interval may miss.
+ERROR_RATE = 0.05
 
 
 def now() -> str:
@@ -74,6 +78,23 @@ class PlannedTrial:
 
 
 @dataclass(frozen=True)
+class Looks:
+    """The run asks its questions in this `order`, and looks at the results `after` so many of them.
+
+    The last look is the end. Each interval has the `error_rate`, so that all looks together keep to 5%.
+    """
+
+    order: tuple[str, ...]
+    after: tuple[int, ...]
+    error_rate: float
+
+    def __post_init__(self) -> None:
+        rising = all(earlier < later for earlier, later in pairwise((0, *self.after)))
+        if not (rising and self.after[-1:] == (len(self.order),) and 0 < self.error_rate <= ERROR_RATE):
+            raise ValueError("the looks do not fit their questions, or their error rate is out of range")
+
+
+@dataclass(frozen=True)
 class Subset:
     """The user's choices that made a run less than all of their questions."""
 
@@ -103,11 +124,17 @@ class _Plan:
     # The trials that were collected but left to other runs. A `shard` alone passes no gate.
     elsewhere: tuple[TrialKey, ...] = ()
     shard: str | None = None
+    looks: Looks | None = None
 
     @cached_property
     def settings(self) -> Settings:
         """The `controls`, with their types. All other settings have their defaults."""
         return settings_of(self.controls)
+
+    @property
+    def error_rate(self) -> float:
+        """For each of its intervals."""
+        return self.looks.error_rate if self.looks else ERROR_RATE
 
     @property
     def partial_shard(self) -> str | None:

@@ -42,7 +42,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Ending:
-    """How the run ended. A run that was killed has none."""
+    """How the run ended. A run that was killed has none. One that settled `skipped` all after its look."""
 
     stop: Stop | None = None
     skipped: tuple[TrialKey, ...] = ()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from ..analysis.expected_stop import MAX_DRAWN_QUESTIONS
+from ..analysis.looks import MIN_QUESTIONS_PER_LOOK
 from ..analysis.pilot import Forecast, Spend
 from .parts import (
     MEASURE_NAMES,
@@ -34,7 +36,11 @@ def forecast_view(found: Forecast) -> View:
     ]
     if found.incomplete:
         lead.append(f"INCOMPLETE: {found.incomplete}.")
-    sections = [Section("Designs", list(_designs(found))), *section("Quality", _quality(found))]
+    sections = [
+        Section("Designs", list(_designs(found))),
+        Section("Saved by --cbm-until-settled", list(_until_settled(found))),
+        *section("Quality", _quality(found)),
+    ]
     return View("CBM savings, planned", lead, sections)
 
 
@@ -53,6 +59,30 @@ def _designs(found: Forecast) -> Iterator[Part]:
     yield "The range allows for the pilot's own noise. Hours are of sessions, so --cbm-jobs divides them."
     if found.pilot.pairs == found.pilot.questions:
         yield "To see what replicates would add, run a pilot with --cbm-replicates=2."
+
+
+def _until_settled(found: Forecast) -> Iterator[Part]:
+    if not found.until_settled:
+        yield (
+            f"There is no estimate. It is made for plans of {2 * MIN_QUESTIONS_PER_LOOK} to "
+            f"{MAX_DRAWN_QUESTIONS:,} questions, and a smaller plan always runs whole."
+        )
+        return
+    rows = [
+        [
+            figure(saving.questions),
+            f"{saving.settling_pct:.0f}%",
+            figure(round(saving.questions_asked)),
+            f"{saving.saved_pct:.0f}%",
+            *_spent(saving.agent),
+        ]
+        for saving in found.until_settled
+    ]
+    yield Table(["questions", "runs that stop early", "asked", "saved", "tokens", "cost", "hours"], rows)
+    yield (
+        "These are means over runs drawn from the pilot's pairs, under its gates, so they are as uncertain "
+        "as the pilot. A run that stops early knows the direction and the gates, but has a wider interval."
+    )
 
 
 def _quality(found: Forecast) -> Iterator[Part]:

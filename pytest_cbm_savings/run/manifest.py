@@ -5,10 +5,13 @@ import secrets
 from collections.abc import Iterator, Sequence
 
 from ..agents.protocol import Agent
+from ..analysis.gates import hopeless_gates
+from ..analysis.looks import looks_for
+from ..errors import InputError
 from ..grading.answer_block import ANSWER_BLOCK_REQUEST
 from ..machine import this_machine
 from ..names import VERSION
-from ..records import BASELINE, RUN_FORMAT, Manifest, PlannedTrial, RepositoryInfo, now
+from ..records import BASELINE, RUN_FORMAT, Looks, Manifest, PlannedTrial, RepositoryInfo, now
 from ..settings import Settings, controls_in
 from ..store.directory import FORMAT_VERSION
 from .collected import Collected
@@ -42,6 +45,23 @@ def planned_trials(settings: Settings, collected: Collected) -> Iterator[Planned
         first_rows = {question: rank * settings.replicates for rank, question in enumerate(shuffled)}
     for question, replicate in sorted(collected.trials):
         yield PlannedTrial(question, replicate, balanced_order(names, first_rows[question] + replicate))
+
+
+def planned_looks(settings: Settings, collected: Collected) -> Looks | None:
+    questions = {question for question, _ in collected.trials}
+    looks = looks_for(questions, settings.seed) if settings.until_settled else None
+    if not looks:
+        return None
+    hopeless = hopeless_gates(
+        settings.gates, settings.on_bound, len(questions), len(collected.trials), looks.error_rate
+    )
+    if problems := [
+        f"With until-settled, whose intervals are wider, the gate {name} could never pass: {why}."
+        for name, why in hopeless
+        if name != "min-pairs"
+    ]:
+        raise InputError.listing(problems)
+    return looks
 
 
 def make_manifest(
@@ -78,5 +98,6 @@ def make_manifest(
         picked_by_outcome=collected.picked_by_outcome,
         elsewhere=tuple(sorted(collected.elsewhere)),
         shard=settings.shard,
+        looks=planned_looks(settings, collected),
         reuses_baselines=bool(settings.reuse_baseline),
     )
