@@ -29,6 +29,7 @@ from ..settings import Budget
 from ..store.transcript import Transcript
 
 if TYPE_CHECKING:
+    from ..conditions.servers.cbm.installation import Installation
     from ..conditions.servers.connection import McpServer
 
 CUT_NOTICE = "\n[Output cut at the limit. Ask for less.]"
@@ -65,6 +66,8 @@ class AgentSession:
     budget: Budget
     worktree: Path
     mcp_server: "McpServer | None"
+    # What CBM's installer set up, for a graph session of the profile `installed`.
+    installation: "Installation | None" = None
     judging: bool = False
     # The names of its server's tools or, if it has no server, those of the other conditions'.
     graph_tools: tuple[str, ...] = GRAPH_TOOLS
@@ -161,6 +164,14 @@ class AgentSession:
         if -len(self._tally.steps) <= step < len(self._tally.steps):
             results = self._tally.steps[step].results
             results[name] = results.get(name, 0) + len(text)
+
+    def place_step(self, step: int, *, thread: str, hooks: int) -> None:
+        """Say which subagent made a request, and how many characters hooks added before it."""
+        self._tally.steps[step] = replace(self._tally.steps[step], thread=thread, hooks=hooks)
+
+    def count_graph_error(self) -> None:
+        """For a call that did not pass through `serve_tool`."""
+        self._tally.graph_errors += 1
 
     def record_model(self, name: str) -> None:
         """Report the model that really answered. A pair whose two sides differ is excluded."""

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ..records import Pair, Side, Split, Step
+from ..records.usage import LOADING
 
-# Only used to tell whether a reply's reasoning came back as input.
+# Only used to tell whether a reply's reasoning came back as input, and for hook text in a first request.
 _CHARACTERS_PER_TOKEN = 4
 # No tool can have these names.
-_FIXED, _OUTPUT, _OTHER = " fixed", " output", " other"
+_FIXED, _OUTPUT, _OTHER, _HOOKS = " fixed", " output", " other", " hooks"
 
 
 def split_of(steps: Sequence[Step], total: int | None) -> Split | None:
@@ -20,28 +22,49 @@ def split_of(steps: Sequence[Step], total: int | None) -> Split | None:
         or any(None in (s.usage.input_tokens, s.usage.output_tokens) for s in steps)
     ):
         return None
-    context = tuple(step.usage.input_tokens or 0 for step in steps)
-    held: dict[str, int] = {_FIXED: context[0]}
+    threads: dict[str, list[Step]] = {}
+    for step in steps:
+        threads.setdefault(step.thread, []).append(step)
+    spent: Counter[str] = Counter()
+    for thread in threads.values():
+        spent.update(_input_of(thread))
+    spent[_OUTPUT] += sum(step.usage.output_tokens or 0 for step in steps)
+    if (unseen := total - spent.total()) < 0:
+        return None
+    return Split(
+        context=tuple(step.usage.input_tokens or 0 for step in steps),
+        fixed=spent.pop(_FIXED, 0),
+        output=spent.pop(_OUTPUT, 0),
+        other=spent.pop(_OTHER, 0) + unseen,
+        loading=spent.pop(LOADING, 0),
+        hooks=spent.pop(_HOOKS, 0),
+        results=dict(sorted(spent.items())),
+    )
+
+
+def _input_of(thread: Sequence[Step]) -> Counter[str]:
+    """What the requests of one conversation carried."""
+    first = thread[0].usage.input_tokens or 0
+    opening_hooks = min(thread[0].hooks // _CHARACTERS_PER_TOKEN, first)
+    held = {_FIXED: first - opening_hooks, _HOOKS: opening_hooks}
     spent = Counter(held)
-    for step, before, after in zip(steps, context, context[1:], strict=False):
+    for step, following in pairwise(thread):
+        before, after = step.usage.input_tokens or 0, following.usage.input_tokens or 0
         if after < before:
             # The client dropped or summarised messages, which spares the prompt and the schemas.
             fixed = min(held.pop(_FIXED), after)
             held = _shares(after - fixed, held) | {_FIXED: fixed}
         else:
-            for name, tokens in _growth(step, after - before).items():
+            added = step.results | ({_HOOKS: following.hooks} if following.hooks else {})
+            for name, tokens in _growth(step, added, after - before).items():
                 held[name] = held.get(name, 0) + tokens
         spent.update(held)
-    spent[_OUTPUT] += sum(step.usage.output_tokens or 0 for step in steps)
-    if (unseen := total - spent.total()) < 0:
-        return None
-    fixed, output, other = (spent.pop(name, 0) for name in (_FIXED, _OUTPUT, _OTHER))
-    return Split(context, fixed, dict(sorted(spent.items())), output, other + unseen)
+    return spent
 
 
-def _growth(step: Step, tokens: int) -> dict[str, int]:
-    """What the context gained after this step: the reply, then its tools' results or else a new prompt."""
-    written, expected = step.usage.output_tokens or 0, sum(step.results.values()) / _CHARACTERS_PER_TOKEN
+def _growth(step: Step, added: dict[str, int], tokens: int) -> dict[str, int]:
+    """What the context gained after this step: the reply, then the `added` characters or else a new prompt."""
+    written, expected = step.usage.output_tokens or 0, sum(added.values()) / _CHARACTERS_PER_TOKEN
     kept = [written, written - (step.usage.reasoning_tokens or 0)]
     # More tokens than characters are reasoning that the server did not itemise.
     if step.shown is not None and min(kept) > step.shown:
@@ -49,7 +72,7 @@ def _growth(step: Step, tokens: int) -> dict[str, int]:
     possible = [count for count in kept if count <= tokens] or [max(0, tokens - round(expected))]
     reply = min(possible, key=lambda count: abs(tokens - count - expected))
     # An empty result still has a message around it.
-    sizes = {tool: characters + 1 for tool, characters in step.results.items()}
+    sizes = {tool: characters + 1 for tool, characters in added.items()}
     return _shares(tokens - reply, sizes) | {_OUTPUT: reply}
 
 
@@ -67,7 +90,10 @@ def _shares(tokens: int, weights: dict[str, int]) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Spending:
-    """One condition's tokens. `results` is by tool, the dearest first."""
+    """One condition's tokens. `results` is by tool, the dearest first.
+
+    `first_requests` adds up the input of each session's first request, which the other parts include.
+    """
 
     total: int
     requests: int
@@ -75,6 +101,9 @@ class Spending:
     results: dict[str, int]
     output: int
     other: int
+    loading: int = 0
+    hooks: int = 0
+    first_requests: int = 0
 
 
 @dataclass(frozen=True)
@@ -98,7 +127,12 @@ def _spending(pairs: Sequence[Pair], side: Side) -> Spending:
     results: Counter[str] = Counter()
     for split in splits:
         results.update(split.results)
-    fixed, output, other = (sum(getattr(s, name) for s in splits) for name in ("fixed", "output", "other"))
-    requests = sum(len(split.context) for split in splits)
-    total = fixed + results.total() + output + other
-    return Spending(total, requests, fixed, dict(results.most_common()), output, other)
+    names = ("fixed", "output", "other", "loading", "hooks")
+    parts = {name: sum(getattr(split, name) for split in splits) for name in names}
+    return Spending(
+        total=sum(parts.values()) + results.total(),
+        requests=sum(len(split.context) for split in splits),
+        results=dict(results.most_common()),
+        first_requests=sum(sum(split.context[:1]) for split in splits),
+        **parts,
+    )

@@ -76,6 +76,7 @@ def _set_up(run: Run[Plan], scope: Scope, counted: list[Pair]) -> _Lines:
         "The graph condition had the six graph tools, and the baseline only listing, search and reads",
         "12",
         [
+            _if(scope.profile == "installed", "both had the client's own tools, as installed"),
             _if(
                 run.manifest and any(departures_from_set_up(run.manifest.conditions[0])), "see the departures"
             ),

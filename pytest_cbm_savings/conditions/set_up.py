@@ -1,18 +1,21 @@
 """Makes each condition from its settings and from what its server offers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..errors import InputError, PreflightFailure, some
 from ..records import GRAPH_TOOLS, Condition, ServerInfo, ToolSpec
-from ..settings import CBM, Settings, SetUp, controls_in
+from ..settings import BUILTIN, CBM, Settings, SetUp, controls_in
 from ..spec.servers import ServerTable, external_server
 from . import instructions
 from .index import Index
+from .servers.cbm.installation import INSTALLABLE
 
 _PROBE_NEEDS = ("search_graph", "query_graph", "get_code_snippet")
 
 
 def refuse_unsuitable(settings: Settings) -> None:
+    if settings.profile == "installed" and (problems := list(_not_as_installed(settings))):
+        raise InputError.listing(problems)
     for set_up in settings.conditions if settings.agent == "probe" else ():
         if set_up.server != CBM:
             raise InputError(f"{set_up.places['server']}: the probe knows only CBM's tools. Choose a model.")
@@ -25,6 +28,35 @@ def refuse_unsuitable(settings: Settings) -> None:
     if table and (settings.latency or settings.soak):
         place = settings.primary.places["server"]
         raise InputError(f"{place}: latency and soak measure only CBM. Leave them out.")
+
+
+def _not_as_installed(settings: Settings) -> Iterator[str]:
+    agent = (settings.agent or "").partition(":")[0]
+    if agent not in INSTALLABLE:
+        unconfined = agent in ("gemini", "opencode")
+        why = (
+            f"The shell of {agent} cannot be confined"
+            if unconfined
+            else "CBM is installed into a coding agent"
+        )
+        yield f"The profile `installed` needs --cbm-agent={' or '.join(INSTALLABLE)}. {why}."
+    if settings.system_prompt != Settings().system_prompt:
+        yield f"{settings.places['system-prompt']}: the profile `installed` keeps the client's own prompt."
+    for set_up in settings.conditions:
+        if set_up.server != CBM:
+            yield f"{set_up.places['server']}: the profile `installed` measures only CBM."
+        elif set_up.binary == BUILTIN:
+            yield f"{set_up.places['binary']}: the profile `installed` needs a real CBM, with its installer."
+        chosen = {
+            "graph-tools": set_up.graph_tools != SetUp().graph_tools,
+            "graph-instructions": set_up.graph_instructions,
+            "graph-file-tools": set_up.graph_file_tools,
+        }
+        for key in filter(chosen.get, chosen):
+            yield (
+                f"{set_up.places[key]}: in the profile `installed`, CBM's installer decides the tools and "
+                f"the instructions. Leave {key} out."
+            )
 
 
 def recorded_controls(set_up: SetUp) -> dict[str, object]:
@@ -42,11 +74,14 @@ async def make_condition(settings: Settings, set_up: SetUp, index: Index, baseli
     """It waits for the index, since only then can the server state its project and its tools."""
     ready = await index.first()
     table = external_server(settings, set_up)
+    async with ready.pool.connection() as connection:
+        server = index.server.info(ready.preflight.project, connection.version)
+    if server.installed:
+        tools, controls = tuple(await ready.pool.tools()), recorded_controls(set_up)
+        return Condition(name=set_up.name, server=server, tools=tools, instructions="", controls=controls)
     wanted = table.tools if table else _cbm_tools(set_up)
     offered = {tool.name: tool for tool in await index.server.offered(ready.slot, wanted)}
     _refuse_missing_tools(set_up, table, wanted, list(offered))
-    async with ready.pool.connection() as connection:
-        server = index.server.info(ready.preflight.project, connection.version)
     files: Sequence[ToolSpec] = baseline.tools if set_up.graph_file_tools else ()
     if twice := [tool.name for tool in files if tool.name in wanted]:
         raise InputError(f"{set_up.places['graph-file-tools']}: the server has its own {some(twice)}.")

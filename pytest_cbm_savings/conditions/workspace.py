@@ -1,7 +1,7 @@
 """Where a session works: a worktree that is checked before and after it, with its condition's tools."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -13,6 +13,9 @@ from ..worktrees.frozen import BASELINE_ROLE, FrozenWorktrees, Slot
 from .file_tools.tools import run_file_tool
 from .file_tools.view import FileView
 from .index import Index
+from .servers.cbm.graph_server import CbmServer
+from .servers.cbm.installation import Installation
+from .servers.cbm.session_daemon import session_daemon
 from .servers.connection import Connection, McpServer
 
 RunTool = Callable[[str, dict[str, Any]], Awaitable[ToolResult]]
@@ -21,13 +24,14 @@ KeepPreflight = Callable[[list[dict[str, Any]]], None]
 
 @dataclass(frozen=True)
 class Workspace:
-    """The last three are `None` for a condition without a server."""
+    """The last four are `None` for a condition without a server."""
 
     worktree: Path
     run_tool: RunTool
     connection: Connection | None = None
     mcp_server: McpServer | None = None
     refresh: Refresh | None = None
+    installation: Installation | None = None
 
 
 class Workspaces:
@@ -50,15 +54,22 @@ class Workspaces:
             keep_preflight(ready.preflight.calls)
             if ready.failure:
                 raise ready.failure
-            slot = ready.slot
-            async with ready.pool.connection() as connection:
+            slot, server = ready.slot, self._indexes[condition.name].server
+            pool, for_agents, installation = ready.pool, ready.pool.for_agents, None
+            async with AsyncExitStack() as held:
+                if isinstance(server, CbmServer) and (installation := server.installation):
+                    daemon = session_daemon(server.pools[slot.number], self._frozen.scratch)
+                    pool = own = await held.enter_async_context(daemon)
+                    for_agents = own.with_all_tools
+                # This also keeps the daemon up, which CBM's hooks need and never start.
+                connection = await held.enter_async_context(pool.connection())
 
                 def run_tool(name: str, arguments: dict[str, Any]) -> Awaitable[ToolResult]:
                     if name in condition.file_tools:
                         return self._file_tools(slot)(name, arguments)
                     return connection.call(name, arguments, timeout)
 
-                yield Workspace(slot.path, run_tool, connection, ready.pool.for_agents, ready.refresh)
+                yield Workspace(slot.path, run_tool, connection, for_agents, ready.refresh, installation)
         if fault := await self._frozen.fault(slot):
             raise IsolationBreach(f"the worktree failed its check after the session: {fault}")
 

@@ -48,6 +48,8 @@ class ServerInfo:
     executable_sha256: str | None = None
     set_up: dict[str, Any] = field(default_factory=dict)
     repository_config: tuple[str, ...] = ()
+    # The SHA-256 of each file that CBM's installer wrote, in the profile `installed`.
+    installed: dict[str, str] = field(default_factory=dict)
     project: str = ""
     coverage: Coverage = Coverage()
 

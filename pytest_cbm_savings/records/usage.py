@@ -110,19 +110,27 @@ class UsageRow:
 class Step:
     """One request to the model. `results` has the characters that each tool gave back after its reply.
 
-    `shown` is the length of the reply itself, without reasoning, where that is known.
+    `shown` is the length of the reply itself, without reasoning, where that is known. `hooks` has the
+    characters that hooks added before the request. `thread` names a subagent, which has a context of its own.
     """
 
     usage: Usage
     shown: int | None = None
     results: dict[str, int] = field(default_factory=dict)
+    hooks: int = 0
+    thread: str = ""
+
+
+# In a step's `results`, it stands for the calls that loaded CBM's tools or its skill. No tool has this name.
+LOADING = " loading"
 
 
 @dataclass(frozen=True)
 class Split:
     """Where the tokens of `full_session` went. The parts add up to its total.
 
-    `context` has the input of each request.
+    `context` has the input of each request. `loading` is the schemas and the skill of CBM that the agent
+    loaded, and `hooks` the text that CBM's hooks added.
     """
 
     context: tuple[int, ...]
@@ -130,3 +138,5 @@ class Split:
     results: dict[str, int]
     output: int
     other: int
+    loading: int = 0
+    hooks: int = 0

@@ -15,6 +15,8 @@ def opening_lines(manifest: Manifest) -> Iterator[str]:
         yield f"CBM savings: {manifest.agent.spec} is paid for by {manifest.agent.credential}."
     if manifest.judge and manifest.judge.agent.credential:
         yield f"CBM savings: the judge is paid for by {manifest.judge.agent.credential}."
+    if manifest.settings.profile == "installed":
+        yield from (f"CBM savings: {caveat}" for caveat in manifest.agent.caveats)
     for condition in manifest.conditions:
         if condition.server and (questions := expecting_left_out(manifest, condition)):
             whose = f"the graph of {condition.name}" if len(manifest.conditions) > 1 else "its graph"

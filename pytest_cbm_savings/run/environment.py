@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..agents.clients.installed.repository import files_that_run
 from ..agents.selection import ClientHook, instruction_files, select_agent
 from ..errors import InputError
 from ..posix import locked, termination_as_interrupt
@@ -92,7 +93,9 @@ class RunEnvironment:
             name, withheld = recorded.repository.name, recorded.withheld
         else:
             name = self.origin.info.name
-            withheld = withheld_files(self.repository, settings.withhold, instruction_files(settings))
+            installed = settings.profile == "installed"
+            of_client = files_that_run(self.repository) if installed else instruction_files(settings)
+            withheld = withheld_files(self.repository, settings.withhold, of_client)
         return FrozenWorktrees(self.scratch, self.repository, name, withheld, settings.jobs)
 
     def spare_words_of(self, questions: Iterable[Question]) -> None:

@@ -48,6 +48,7 @@ class Judge:
         own = replace(
             settings,
             agent=settings.judge,
+            profile="method",
             gates={},
             budget=budget,
             request_options=settings.judge_request_options,

@@ -13,7 +13,7 @@ from ..conditions.servers.external import rooted
 from ..conditions.workspace import KeepPreflight, Workspace, Workspaces
 from ..errors import BudgetSpent, ClientFailure, InfrastructureError
 from ..records import GRAPH_TOOLS, Condition, Outcome, Question, SessionRecord, Usage, excess_of, known_part
-from ..settings import Budget
+from ..settings import Budget, Settings
 from ..store.transcript import Transcript
 
 # What is added to a session after its end.
@@ -33,6 +33,11 @@ class SessionSpec:
     judging: bool = False
 
 
+def shared_prompt(settings: Settings, answer_request: str) -> str:
+    """A stock client keeps its own prompt, to which only the request is added."""
+    return answer_request if settings.profile == "installed" else f"{settings.system_prompt} {answer_request}"
+
+
 async def run_session(
     agent: Agent,
     spec: SessionSpec,
@@ -45,7 +50,8 @@ async def run_session(
     async with workspaces.open(spec.condition, spec.budget.request_timeout, keep_preflight) as workspace:
         await _answer(agent, spec, workspace, transcript, keep)
         # A client with a connection of its own may answer without saying that the daemon died.
-        if agent.info.name == "custom" and workspace.connection and workspace.connection.usable:
+        own_connection = agent.info.name == "custom" or workspace.installation
+        if own_connection and workspace.connection and workspace.connection.usable:
             await workspace.connection.ping()
 
 
@@ -58,19 +64,21 @@ async def _answer(
 ) -> None:
     question, budget, tally = spec.question, spec.budget, Tally()
     deadline = asyncio.timeout(budget.session_timeout)
+    instructions = rooted(spec.condition.instructions, workspace.worktree)
     session = AgentSession(
         condition=spec.condition,
         question_id=question.id,
         question=question.question,
         target=question.target.copy() if question.target else None,
         orientation=spec.orientation,
-        system_prompt=f"{spec.shared_prompt}\n\n{rooted(spec.condition.instructions, workspace.worktree)}",
+        system_prompt=f"{spec.shared_prompt}\n\n{instructions}" if instructions else spec.shared_prompt,
         model=agent.info.model,
         budget=budget,
         worktree=workspace.worktree,
         judging=spec.judging,
         graph_tools=spec.condition.graph_tools or spec.graph_tools,
         mcp_server=workspace.mcp_server,
+        installation=workspace.installation,
         _run_tool=workspace.run_tool,
         _transcript=transcript,
         _tally=tally,

@@ -11,7 +11,7 @@ from ..store.transcript import Transcript
 from .active import ActiveRun
 from .collected import GradeHook
 from .grading import TrialGrader
-from .session import SessionSpec, run_session
+from .session import SessionSpec, run_session, shared_prompt
 
 
 class TrialRunner:
@@ -92,7 +92,7 @@ class _Sessions:
         spec = SessionSpec(
             condition=run.manifest.condition(name),
             question=self._question,
-            shared_prompt=f"{settings.system_prompt} {run.manifest.answer_request}",
+            shared_prompt=shared_prompt(settings, run.manifest.answer_request),
             budget=settings.budget,
             orientation=settings.orientation,
             graph_tools=run.manifest.graph_tools,

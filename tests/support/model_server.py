@@ -25,7 +25,11 @@ class Request:
     def condition(self):
         if "You are the judge" in self.system:
             return "judge"
-        return "graph" if "search_graph" in self.system else "baseline"
+        if "search_graph" in self.system:
+            return "graph"
+        # A stock client tells of CBM's subagents, or gives its hook's text, anywhere in the request.
+        whole = json.dumps(self.body)
+        return "graph" if "codebase-memory-scout" in whole or "[codebase-memory]" in whole else "baseline"
 
     @property
     def system(self):

@@ -11,6 +11,7 @@ from .repository import RIGHT, write
 
 KEY = "sk-dummy-0123456789abcdefghij"
 CANARY = "CANARY"
+SUBTASK = "Do this part of the work."
 MODELS = {
     "claude-code": "claude-sonnet-4-6",
     "codex": "gpt-6.3-astra",
@@ -148,5 +149,52 @@ class User:
             else:
                 turns = baseline or [self.grep("add_tax"), self.read("shop/cart.py")]
             return Say("Looking.", [turns[request.step]]) if request.step < len(turns) else Say(RIGHT)
+
+        return answer
+
+
+class StockUser(User):
+    """Of the profile `installed`, in which the client has its own tools and starts CBM itself."""
+
+    def graph(self, tool, arguments):
+        server = "codebase_memory_mcp" if self.name == "codex" else "codebase-memory-mcp"
+        return self._call(f"mcp__{server}__{tool}", arguments)
+
+    def shell(self, command):
+        return super().shell(command) if self.name == "codex" else ("Bash", {"command": command})
+
+    def load(self, tool):
+        if self.name == "codex":
+            return "exec", f'text(ALL_TOOLS.filter(tool => tool.name.endsWith("{tool}")));'
+        return "ToolSearch", {"query": f"select:{self.graph(tool, {})[0]}"}
+
+    def delegate(self, kind=None):
+        """Claude Code runs it in the background. Without a kind, Codex's is a fork of the conversation."""
+        if self.name == "claude-code":
+            return [("Agent", {"description": "Look", "prompt": SUBTASK, "subagent_type": kind or "Explore"})]
+        how = {"agent_type": kind, "fork_turns": "none"} if kind else {"fork_turns": "all"}
+        spawn = ("collaboration__spawn_agent", {"task_name": "look", "message": SUBTASK} | how)
+        return [spawn, ("collaboration__wait_agent", {"timeout_ms": 60_000})]
+
+    def script(self, graph=(), baseline=(), subagent=None):
+        """Makes these calls, a turn each, and then answers rightly."""
+
+        def answer(request):
+            conversation = request.body.get("messages") or request.body["input"]
+            # A call that hands the task over is the assistant's. The task itself is not.
+            tasks = [
+                number
+                for number, item in enumerate(conversation)
+                if (item.get("role") == "user" or item.get("type") == "agent_message")
+                and SUBTASK in json.dumps(item)
+                and "task-notification" not in json.dumps(item)
+            ]
+            if tasks:
+                turns = (subagent or {}).get(request.condition, ())
+                since = json.dumps(conversation[tasks[0] :])
+                done = since.count('"tool_result"') + since.count('_call_output"')
+            else:
+                turns, done = graph if request.condition == "graph" else baseline, len(request.results)
+            return Say("Looking.", [turns[done]]) if done < len(turns) else Say("Done." if tasks else RIGHT)
 
         return answer

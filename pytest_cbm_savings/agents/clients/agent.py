@@ -13,6 +13,7 @@ from pathlib import Path
 from ...conditions.instructions import for_files, listed
 from ...errors import ClientFailure, DeadServer, InfrastructureError, InputError
 from ...records import AgentInfo, Condition, ToolSpec
+from ...records.usage import LOADING
 from ...redaction import public_url
 from ...settings import Settings
 from ...worktrees.frozen import FrozenWorktrees
@@ -23,6 +24,7 @@ from .bridge import Bridge
 from .checkout import Checkout
 from .costs import priced_parts
 from .dialogue import Dialogue
+from .installed.stock import StockClient, stock_client
 from .launchers.client import Client
 from .logs.log import excerpt
 from .server_programs import server_programs
@@ -32,6 +34,9 @@ from .withheld import Withheld
 class ClientAgent:
     def __init__(self, client: Client, settings: Settings, frozen: FrozenWorktrees) -> None:
         self._checkout = Checkout.find(Path(settings.repo), frozen.scratch)
+        if settings.profile == "installed":
+            client = stock_client(client, settings, frozen, self._checkout)
+        self._stock = client if isinstance(client, StockClient) else None
         try:
             client.prepare(frozen.scratch, self._checkout)
         except (AttributeError, TypeError) as error:
@@ -53,13 +58,17 @@ class ClientAgent:
             price_source=f"the client's own figure where it has one, else the list prices in {LIBRARY}",
             prices=settings.prices,
             caveats=client.caveats,
+            changes=client.changes,
             credential=client.credential,
         )
         files = client.tools.files
         named = listed(files) if files else "shell commands such as rg and sed"
         own = f"{client.reader.title}'s own tool"
         tools = tuple(ToolSpec(name, own, {}) for name in files or client.tools.shell)
-        self.baseline = Condition.baseline(for_files(named), tools)
+        # A stock client is told nothing, and chooses its own tools.
+        self.baseline = (
+            Condition.baseline("", ()) if self._stock else Condition.baseline(for_files(named), tools)
+        )
 
     async def run(self, session: AgentSession) -> str:
         renewal = self._client.login.renewal
@@ -68,9 +77,9 @@ class ClientAgent:
 
     async def _run_in_own_directory(self, session: AgentSession) -> str:
         with _directory(self._scratch) as place, self._client.login.linked_into(place):
-            async with (
-                Bridge(session, place, self._checkout) if session.has_graph else nullcontext() as bridge
-            ):
+            # A stock client starts CBM by itself, as its installer has told it to.
+            bridged = session.has_graph and not self._stock
+            async with Bridge(session, place, self._checkout) if bridged else nullcontext() as bridge:
                 return await self._converse(
                     Dialogue(self._client, session, place, bridge, self._prices), session, place, bridge
                 )
@@ -90,8 +99,11 @@ class ClientAgent:
             try:
                 await dialogue.close()
                 self._record(dialogue, session, place)
-                if sound:
+                if sound and self._stock:
+                    self._stock.verify(dialogue.log, session)
+                elif sound:
                     await self._audit(dialogue, session, place, bridge)
+                if sound:
                     self._client.refuse_hidden_failure(dialogue.log, place)
             except InfrastructureError as error:
                 # The first failure is the cause.
@@ -114,15 +126,19 @@ class ClientAgent:
         self._client.complete(log, place)
         dialogue.report_requests()
         for step, request in enumerate(log.requests):
+            session.place_step(step, thread=request.thread, hooks=sum(map(len, request.hook_texts)))
             # The logs do not show which of a reply's scripts made an inner call.
             for call in [inner for outer in request.calls for inner in outer.inner] or request.calls:
                 name = REFUSED if call.status == "refused" else call.name.removeprefix(tools.graph_prefix)
-                session.record_result(name, call.output, step)
+                loaded = self._stock.loaded_by(call, session) if self._stock else None
+                session.record_result(LOADING if loaded else name, loaded or call.output, step)
         for turn in log.turns:
             for call in turn.calls:
                 graph = call.name.startswith(tools.graph_prefix)
                 refused = call.status not in (("ran", "failed") if graph else ("ran",))
                 session.count_call(call.name, call.arguments, refused=refused, graph=graph)
+                if self._stock and graph and call.status == "failed":
+                    session.count_graph_error()
             for model in turn.answered_by or filter(None, turn.totals or ()):
                 session.record_model(model)
         if not log.turns:

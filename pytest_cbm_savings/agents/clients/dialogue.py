@@ -141,11 +141,11 @@ class Dialogue:
     def _read(self, process: ClientProcess) -> bool:
         for line in process.new_error_lines():
             self.log.take_stderr(self._redact(line))
-        printed = self._feed(process.new_lines())
+        printed = self._feed((line, "") for line in process.new_lines())
         return self._feed(self._side_logs.new_lines()) or printed
 
-    def _feed(self, lines: Iterable[str]) -> bool:
-        events = [event for line in lines if (event := self.log.feed(self._redact(line)))]
+    def _feed(self, lines: Iterable[tuple[str, str]]) -> bool:
+        events = [event for line, source in lines if (event := self.log.feed(self._redact(line), source))]
         for event in filter(self.log.worth_keeping, events):
             self._session.log("client", data=event)
         self.report_requests()

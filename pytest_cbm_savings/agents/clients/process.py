@@ -39,14 +39,15 @@ class SideLogs:
         self._patterns = patterns
         self._read: dict[Path, tuple[int, Lines]] = {}
 
-    def new_lines(self) -> Iterator[str]:
+    def new_lines(self) -> Iterator[tuple[str, str]]:
+        """Each with its file."""
         for path in (path for pattern in self._patterns for path in sorted(self._place.glob(pattern))):
             offset, lines = self._read.get(path) or (0, Lines())
             with suppress(FileNotFoundError), path.open("rb") as file:
                 file.seek(offset)
                 data = file.read()
                 self._read[path] = (offset + len(data), lines)
-                yield from lines.add(data)
+                yield from ((line, str(path)) for line in lines.add(data))
 
 
 class ClientProcess(asyncio.SubprocessProtocol):

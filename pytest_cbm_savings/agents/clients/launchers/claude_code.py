@@ -25,11 +25,10 @@ _LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcp
 _LOGIN_VARIABLES = re.compile(
     r"ANTHROPIC_|AWS_|CLOUD_ML_|GOOGLE_|VERTEX_|CLAUDE_|NODE_EXTRA_CA|\w+_PROXY$", re.I
 )
+_OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
 _SWITCHES = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    "DISABLE_AUTOUPDATER": "1",
     "ENABLE_TOOL_SEARCH": "false",
 }
 
@@ -45,6 +44,12 @@ class Launcher(Client):
         r"|SKIP_\w+_AUTH|CLIENT_(?:CERT|KEY)|CERT_STORE|API_KEY_HELPER|EFFORT_LEVEL|DISABLE_EXPERIMENTAL_BETAS))"
     )
     how_to_log_in = "Run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN."
+    changes = (
+        "its prompt is replaced",
+        "it has no shell, subagents or skills",
+        "tool deferral is off, so every schema goes with each request",
+        "it reads no CLAUDE.md and runs no hooks",
+    )
     stays_running = True
 
     def adopt_login(self) -> None:
@@ -72,7 +77,7 @@ class Launcher(Client):
             self.options["effort"] = self.environment["CLAUDE_CODE_EFFORT_LEVEL"] = str(effort)
 
     def private_home(self, place: Path) -> dict[str, str]:
-        return _SWITCHES | {"CLAUDE_CONFIG_DIR": str(place / "claude"), "XDG_CACHE_HOME": str(place / "xdg")}
+        return _OFFLINE | {"CLAUDE_CONFIG_DIR": str(place / "claude"), "XDG_CACHE_HOME": str(place / "xdg")}
 
     def check(self, run: Callable[..., subprocess.CompletedProcess[str]]) -> None:
         status = run("auth", "status", without=_KEY).stdout
@@ -130,34 +135,39 @@ class Launcher(Client):
 
     def launch(self, session: AgentSession, place: Path, server: Sequence[str] | None) -> Launch:
         arguments = [
-            *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
-            *(
-                "--include-partial-messages",
-                "--restricted",
-                "--strict-mcp-config",
-                "--disable-slash-commands",
-            ),
+            *self.headless(),
+            *("--restricted", "--strict-mcp-config", "--disable-slash-commands"),
             *("--no-session-persistence", "--permission-mode", "dontAsk"),
-            *("--max-turns", str(self.budget.max_turns), "--system-prompt-file", str(place / "system.md")),
+            *("--system-prompt-file", str(place / "system.md")),
             *("--tools", ",".join(self.tools.files) if session.has_file_tools else ""),
         ]
         if server:
             servers = {"mcpServers": {SERVER: {"command": server[0], "args": server[1:]}}}
             arguments += ["--mcp-config", json.dumps(servers), "--allowedTools", f"mcp__{SERVER}"]
-        if self._settings:
-            commands = dict(self._settings)
-            if helper := commands.get("apiKeyHelper"):
-                commands["apiKeyHelper"] = self.login.overheard(helper, place)
+        if commands := self.login_commands(place):
             arguments += ["--settings", write_json(place / "settings.json", commands)]
-        if self.model:
-            arguments += ["--model", self.model]
-        limits = {
-            "CLAUDE_CODE_MAX_RETRIES": self.budget.retries,
-            "API_TIMEOUT_MS": round(1000 * self.budget.request_timeout),
-            # Past this the client saves a result to a file, which the graph condition cannot read.
-            "MAX_MCP_OUTPUT_TOKENS": 4 * self.budget.max_tool_output_chars,
+        # Past this the client saves a result to a file, which the graph condition cannot read.
+        longest = {"MAX_MCP_OUTPUT_TOKENS": str(4 * self.budget.max_tool_output_chars)}
+        return Launch(arguments, _SWITCHES | self.request_limits() | longest)
+
+    def headless(self) -> list[str]:
+        return [
+            *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
+            *("--include-partial-messages", "--max-turns", str(self.budget.max_turns)),
+            *(("--model", self.model) if self.model else ()),
+        ]
+
+    def login_commands(self, place: Path) -> dict[str, str]:
+        commands = dict(self._settings)
+        if helper := commands.get("apiKeyHelper"):
+            commands["apiKeyHelper"] = self.login.overheard(helper, place)
+        return commands
+
+    def request_limits(self) -> dict[str, str]:
+        return {
+            "CLAUDE_CODE_MAX_RETRIES": str(self.budget.retries),
+            "API_TIMEOUT_MS": str(round(1000 * self.budget.request_timeout)),
         }
-        return Launch(arguments, {name: str(limit) for name, limit in limits.items()})
 
     def message(self, prompt: str) -> str:
         # Without `client_composed`, an @path in the prompt sends that file, and no call shows it.

@@ -60,7 +60,9 @@ class Client(ABC):
     own_variables: ClassVar[re.Pattern[str]]
     how_to_log_in: ClassVar[str]
     instruction_files: ClassVar[tuple[str, ...]] = ()
-    caveats: ClassVar[tuple[str, ...]] = ()
+    caveats: tuple[str, ...] = ()
+    # How a session differs from the client as people run it.
+    changes: ClassVar[tuple[str, ...]] = ()
     # Whether later prompts go to the same process, and not to a new one that resumes the session.
     stays_running: ClassVar[bool] = False
 

@@ -76,13 +76,20 @@ class Launcher(Client):
         "Codex shows the model that it asked for, unless the provider says that it rerouted the request.",
     )
 
+    changes = (
+        "its prompt is replaced",
+        "it has no subagents or skills, and with the graph alone no shell",
+        "it reads no AGENTS.md and runs no hooks",
+        "tool deferral is left as it is",
+    )
+
     def prepare(self, scratch: Path, checkout: Checkout) -> None:
         self.path = codex_copy.outside(checkout, self.path)
         super().prepare(scratch, checkout)
 
     def adopt_login(self) -> None:
         directory = Path(self.user_variables.get("CODEX_HOME") or self.home / ".codex")
-        config = _read_config(directory / "config.toml")
+        config = read_config(directory / "config.toml")
         self.model = self.model or config.get("model")
         self.options = {key: config[key] for key in _OF_THE_MODEL if key in config}
         self._config = self.options | {key: config[key] for key in _OF_THE_LOGIN if key in config}
@@ -171,21 +178,11 @@ class Launcher(Client):
             raise InputError(f"Codex's sandbox does not work on this machine: {said.strip()[-500:]}")
 
     def launch(self, session: AgentSession, place: Path, server: Sequence[str] | None) -> Launch:
-        # Codex itself has aliases of the checkout's programs, but those would say where they are.
-        programs = self.checkout.left_out_of(self.user_variables.get("PATH", "")) or os.defpath
-        shell = self.kept_apart(place) | {"HOME": str(place / "tmp"), "PATH": programs}
         config = {
-            **self._config,
             **_ISOLATION,
             "model_instructions_file": str(place / "system.md"),
             "features": dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": session.has_file_tools},
-            "shell_environment_policy": {"inherit": "core", "set": shell},
         }
-        for name, provider in self._config.get("model_providers", {}).items():
-            if "command" in (auth := provider.get("auth", {})):
-                script = self.login.overheard('"$0" "$@"', place)
-                wrapped = {"command": "sh", "args": ["-c", script, auth["command"], *auth.get("args", [])]}
-                config["model_providers"] = {name: provider | {"auth": auth | wrapped}}
         if server:
             config["mcp_servers"] = {
                 SERVER: {
@@ -196,9 +193,22 @@ class Launcher(Client):
                     "tool_timeout_sec": self.budget.request_timeout,
                 }
             }
+        return self.launch_with(config, place)
+
+    def launch_with(self, settings: dict[str, Any], place: Path, *options: str) -> Launch:
+        """It adds the login, and the shell's environment, which has no key."""
+        # Codex itself has aliases of the checkout's programs, but those would say where they are.
+        programs = self.checkout.left_out_of(self.user_variables.get("PATH", "")) or os.defpath
+        shell = self.kept_apart(place) | {"HOME": str(place / "tmp"), "PATH": programs}
+        config = {**self._config, **settings, "shell_environment_policy": {"inherit": "core", "set": shell}}
+        for name, provider in self._config.get("model_providers", {}).items():
+            if "command" in (auth := provider.get("auth", {})):
+                script = self.login.overheard('"$0" "$@"', place)
+                wrapped = {"command": "sh", "args": ["-c", script, auth["command"], *auth.get("args", [])]}
+                config["model_providers"] = {name: provider | {"auth": auth | wrapped}}
         (place / "codex" / "config.toml").write_text(tomli_w.dumps(config), encoding="utf-8")
         return Launch(
-            ["exec", "--json", "--ignore-rules", *(("--model", self.model) if self.model else ())],
+            ["exec", "--json", "--ignore-rules", *options, *(("--model", self.model) if self.model else ())],
             {"CODEX_ROLLOUT_TRACE_ROOT": str(place / "trace"), "RUST_LOG": _LOGGED},
             side_logs=("codex/sessions/*/*/*/rollout-*.jsonl", "trace/*/trace.jsonl"),
         )
@@ -227,7 +237,7 @@ def _expiry(login: dict[str, Any]) -> float:
     return math.inf
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
         config = tomllib.loads(read_text(path, str(path))) if path.is_file() else {}
     except tomllib.TOMLDecodeError as error:

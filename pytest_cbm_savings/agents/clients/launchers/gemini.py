@@ -51,6 +51,11 @@ class Launcher(Client):
     own_variables = re.compile(r"GEMINI_(?!API_KEY|CLI_CUSTOM_HEADERS|CLI_USE_COMPUTE_ADC|FORCE_)")
     how_to_log_in = "Run `gemini` once to sign in, or export GEMINI_API_KEY."
     # The client loads these whatever its settings say.
+    changes = (
+        "its prompt is replaced",
+        "it has no shell, subagents or skills",
+        "it reads no GEMINI.md and runs no hooks",
+    )
     instruction_files = ("GEMINI.md", ".gemini")
 
     def adopt_login(self) -> None:

@@ -35,6 +35,11 @@ class Launcher(Client):
     own_variables = re.compile(r"OPENCODE_(?!API_KEY|AUTH_CONTENT|MODELS_|DISABLE_MODELS_FETCH)")
     how_to_log_in = "Run `opencode auth login`, and name a model as --cbm-agent=opencode:PROVIDER/MODEL."
     # `read` adds the one in a file's directory to its result.
+    changes = (
+        "its prompt is replaced",
+        "it has no shell, subagents or skills",
+        "it reads no AGENTS.md and runs no plugins",
+    )
     instruction_files = ("AGENTS.md", "CONTEXT.md")
     caveats = ("opencode shows the model that it asked for, not the one that answered.",)
 

@@ -110,7 +110,7 @@ class Reader(Log):
         refused = {note.get("id") for note in notes if note.keys() & {"call_ended", "non_execution_kind"}}
         for block in content if isinstance(content, list) else []:
             if block["type"] == "tool_result" and (call := self.open_calls.pop(block["tool_use_id"], None)):
-                call.output = text_of(block.get("content"))
+                call.output = result_text(block.get("content"))
                 if not block.get("is_error"):
                     call.status = "ran"
                 else:
@@ -181,6 +181,12 @@ class Reader(Log):
         if self._only_cumulative and len(self.turns) > 1:
             gaps.append("This Claude Code prints only a running total, not the last prompt's tokens.")
         return gaps
+
+
+def result_text(content: object) -> str:
+    """A tool search gives no text, but the names of the tools that it loaded."""
+    blocks = content if isinstance(content, list) else []
+    return " ".join(block["tool_name"] for block in blocks if "tool_name" in block) or text_of(content)
 
 
 def _usage(counts: Event) -> Usage:

@@ -4,9 +4,11 @@ Its standard output has the thread's running total and leaves out some calls. Th
 request and each call that the model made itself. The trace adds the calls that the model's scripts made.
 """
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 from ....errors import ApiFailure, ClientFailure
 from ....records import Usage, Window
@@ -17,7 +19,6 @@ from .failures import api_error
 from .log import Event, Log, number, text_of
 from .turns import Call, Parts, Turn, tokens, unpriced, windows
 
-_SUBAGENTS = ("spawn_agent", "collab_tool_call")
 _REROUTED = re.compile(r"model rerouted: (\S+) -> (\S+)")
 _COUNTS = (
     "input_tokens",
@@ -32,6 +33,8 @@ class Reader(Log):
     title = "Codex"
     known_version = "0.177.4"
     flags = "exec --json"
+    # The calls after which a session's own file no longer holds all that it used.
+    delegating: ClassVar[tuple[str, ...]] = ("spawn_agent", "collab_tool_call")
 
     def __init__(self, version: str | None = None) -> None:
         super().__init__(version)
@@ -104,7 +107,7 @@ class Reader(Log):
                 self._printed[-1].error = api_error(event["error"]["message"])
 
     def _printed_item(self, item: Event) -> None:
-        self._delegated |= item["type"] in _SUBAGENTS
+        self._delegated |= item["type"] in self.delegating
         self._model_spoke |= item["type"] != "error"
         if item["type"] == "error" and (found := _REROUTED.match(item["message"])):
             turn, (asked, other) = self._printed[-1], found.groups()
@@ -172,18 +175,22 @@ class Reader(Log):
                     self.turn.error = api_error(error["message"], code=error.get("codex_error_info"))
                 elif payload["type"] == "turn_aborted":
                     self.turn.error = ClientFailure(f"{self.client} was interrupted")
+            case "response_item", "message":
+                metadata = payload.get("internal_chat_message_metadata_passthrough") or {}
+                if "hooks.additional_context" in (metadata.get("content_item_kinds") or ()):
+                    self.hook_texts.append(text_of(payload["content"]))
             case "response_item", str(kind) if kind.endswith("_call"):
                 self._call(kind, payload)
             case "response_item", str(kind) if kind.endswith("_output"):
                 if call := self.open_calls.pop(payload["call_id"], None):
-                    self._close(call, text_of(payload.get("output")))
+                    self._close(call, text_of(payload.get("output") or _found_tools(payload)))
 
     def _call(self, kind: str, payload: Event) -> None:
         name = full_name(payload.get("namespace"), payload.get("name") or kind.removesuffix("_call"))
         call = Call(name, parsed(payload.get("arguments", payload.get("input", payload.get("action")))))
         self.open_call(payload.get("call_id", ""), call)
         self.turn.ended &= self._marks_turns
-        self._delegated |= name.endswith(_SUBAGENTS)
+        self._delegated |= name.endswith(self.delegating)
         if name == "exec":
             self._scripts.setdefault(self._turn_id, []).append(call)
         elif "call_id" not in payload:  # the provider ran it
@@ -278,6 +285,11 @@ class Reader(Log):
             "Only a trace shows every call of these scripts. Set CODEX_ROLLOUT_TRACE_ROOT; add trace.jsonl."
         )
         return [] if all(turn.every_call for turn in self.turns) else [advice]
+
+
+def _found_tools(result: Event) -> str:
+    """What a tool search gives back."""
+    return json.dumps(result["tools"]) if "tools" in result else ""
 
 
 def _usage(counts: Event) -> Usage:

@@ -30,6 +30,10 @@ class Log(ABC):
         self.requests: list[Request] = []
         # Clients print a reply's calls before its usage.
         self.asked_for: list[Call] = []
+        # What hooks have added for the next request.
+        self.hook_texts: list[str] = []
+        # The file that the current line is from, if it is a side log.
+        self.source = ""
         self.token_count = 0
         self.longest_request = 0
         # What the client says while it waits to try a request again.
@@ -41,8 +45,9 @@ class Log(ABC):
     def client(self) -> str:
         return f"{self.title} {self.version or f'(version not shown; this reads {self.known_version})'}"
 
-    def feed(self, line: str) -> Event | None:
+    def feed(self, line: str, source: str = "") -> Event | None:
         """The line's event. Clients mix warnings into their output, and those are not events."""
+        self.source = source
         if not line.lstrip().startswith("{"):
             return None
         try:
@@ -112,11 +117,14 @@ class Log(ABC):
         self.open_calls[key] = call
 
     def add_request(self, turn: Turn, model: str | None, usage: Usage) -> None:
-        self.requests.append(Request(model, usage, self.asked_for))
-        turn.requests.append(self.requests[-1])
-        self.asked_for = []
-        self.token_count += usage.total_tokens or 0
-        self.longest_request = max(self.longest_request, usage.input_tokens or 0)
+        self.count_request(turn, Request(model, usage, self.asked_for, self.hook_texts))
+        self.asked_for, self.hook_texts = [], []
+
+    def count_request(self, turn: Turn, request: Request) -> None:
+        self.requests.append(request)
+        turn.requests.append(request)
+        self.token_count += request.usage.total_tokens or 0
+        self.longest_request = max(self.longest_request, request.usage.input_tokens or 0)
         self.trouble = None
 
 

@@ -28,6 +28,10 @@ class Request:
     usage: Usage
     # What its reply asked for.
     calls: list[Call] = field(default_factory=list)
+    # What hooks added since the request before it.
+    hook_texts: list[str] = field(default_factory=list)
+    # The subagent that made it, if one did.
+    thread: str = ""
 
 
 @dataclass

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Collection, Sequence
 
+from ....errors import InputError
 from ....records import GRAPH_TOOLS, Coverage, ServerInfo, Symbol, ToolSpec
 from ....settings import Settings, SetUp
 from ....worktrees.frozen import FrozenWorktrees, Slot
 from ..protocol import PreflightRun
 from .binary import find_command, identify
 from .coverage import LeftOut, left_out
+from .installation import Installation
 from .preflight import Preflight, Subject
 from .server import PrivateServer, tuning
 from .symbols import symbols_for
@@ -24,6 +26,12 @@ class CbmServer:
     ) -> None:
         """`known` symbols are those that an earlier preflight of this run confirmed."""
         self.binary = identify(find_command(set_up.binary), frozen.scratch)
+        self.installation: Installation | None = None
+        if settings.profile == "installed":
+            if self.binary.stand_in:
+                raise InputError("The profile `installed` needs a real CBM: the stand-in has no installer.")
+            agent = (settings.agent or "").partition(":")[0]
+            self.installation = Installation.by_installer(self.binary, agent, frozen.scratch)
         self.pools: dict[int, PrivateServer] = {}
         self.symbols = tuple(known or symbols_for(settings, frozen.source, self.binary.stand_in))
         self._candidates = not (known or settings.symbols)
@@ -59,6 +67,7 @@ class CbmServer:
             version=self.binary.version,
             executable_sha256=self.binary.sha256,
             repository_config=tuple(sorted(_OWN_FILES & self._frozen.source.files)),
+            installed=self.installation.hashes if self.installation else {},
             project=project,
             coverage=Coverage(self.symbols, missing.files, missing.places),
         )

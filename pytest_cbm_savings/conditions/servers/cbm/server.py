@@ -30,6 +30,8 @@ class PrivateServer(Pool):
         self.cache = home / ".cache"
         self._binary = binary
         self._home = home
+        self._root = root
+        self._tuning = tuning
         self.environment = environment = {
             **NO_USER_CONFIG,
             **tuning,
@@ -49,11 +51,22 @@ class PrivateServer(Pool):
         for_agents = replace(own, args=(*own.args, "--tool-profile=analysis"))
         super().__init__(own, for_agents, home / ".stderr", "CBM")
 
-    def set_up(self) -> None:
+    @property
+    def with_all_tools(self) -> McpServer:
+        return replace(self._own, env=dict(self._own.env))
+
+    def in_another(self, home: Path) -> "PrivateServer":
+        """One with a daemon and a cache of its own, for the same worktree."""
+        return PrivateServer(self._binary, home, self._root, self._tuning)
+
+    def make_folders(self) -> None:
         for name in (".rt", ".tmp"):
             (self._home / name).mkdir(mode=0o700, exist_ok=True)
         # CBM reads ~/.gitconfig itself, and leaves what the user ignores globally out of the graph.
         mirror(Path(os.path.expanduser("~")), self._home / ".home", hide=(".gitconfig", ".git"))
+
+    def set_up(self) -> None:
+        self.make_folders()
         if not self._binary.stand_in:
             # A release opens its web UI on a fixed port in any new cache.
             for key in ("ui_enabled", "auto_watch"):
