@@ -31,13 +31,14 @@ def split_of(steps: Sequence[Step], total: int | None) -> Split | None:
     spent[_OUTPUT] += sum(step.usage.output_tokens or 0 for step in steps)
     if (unseen := total - spent.total()) < 0:
         return None
+    loading, hooks = spent.pop(LOADING, 0), spent.pop(_HOOKS, 0)
     return Split(
         context=tuple(step.usage.input_tokens or 0 for step in steps),
         fixed=spent.pop(_FIXED, 0),
         output=spent.pop(_OUTPUT, 0),
-        other=spent.pop(_OTHER, 0) + unseen,
-        loading=spent.pop(LOADING, 0),
-        hooks=spent.pop(_HOOKS, 0),
+        other=spent.pop(_OTHER, 0) + unseen + loading + hooks,
+        loading=loading,
+        hooks=hooks,
         results=dict(sorted(spent.items())),
     )
 
@@ -63,7 +64,7 @@ def _input_of(thread: Sequence[Step]) -> Counter[str]:
 
 
 def _growth(step: Step, added: dict[str, int], tokens: int) -> dict[str, int]:
-    """What the context gained after this step: the reply, then the `added` characters or else a new prompt."""
+    """What the context gained after this step: the reply, then what was `added` or else a new prompt."""
     written, expected = step.usage.output_tokens or 0, sum(added.values()) / _CHARACTERS_PER_TOKEN
     kept = [written, written - (step.usage.reasoning_tokens or 0)]
     # More tokens than characters are reasoning that the server did not itemise.
@@ -92,7 +93,8 @@ def _shares(tokens: int, weights: dict[str, int]) -> dict[str, int]:
 class Spending:
     """One condition's tokens. `results` is by tool, the dearest first.
 
-    `first_requests` adds up the input of each session's first request, which the other parts include.
+    Here `other` is without `loading` and `hooks`. `first_requests` is no part of its own: it adds up the
+    input of each session's first request.
     """
 
     total: int
@@ -129,6 +131,7 @@ def _spending(pairs: Sequence[Pair], side: Side) -> Spending:
         results.update(split.results)
     names = ("fixed", "output", "other", "loading", "hooks")
     parts = {name: sum(getattr(split, name) for split in splits) for name in names}
+    parts["other"] -= parts["loading"] + parts["hooks"]
     return Spending(
         total=sum(parts.values()) + results.total(),
         requests=sum(len(split.context) for split in splits),

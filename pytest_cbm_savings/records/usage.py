@@ -129,8 +129,8 @@ LOADING = " loading"
 class Split:
     """Where the tokens of `full_session` went. The parts add up to its total.
 
-    `context` has the input of each request. `loading` is the schemas and the skill of CBM that the agent
-    loaded, and `hooks` the text that CBM's hooks added.
+    `context` has the input of each request. Two shares of `other` are known: `loading` is the schemas and
+    the skill of CBM that the agent loaded, and `hooks` the text that CBM's hooks added.
     """
 
     context: tuple[int, ...]

@@ -114,6 +114,13 @@ def test_sessions_that_ignore_the_graph_count_and_resume_under_the_same_hashes(p
     assert len(model.requests) == asked
 
 
+def test_doctor_sends_nothing_to_the_users_endpoint(project, model, user, command):
+    printed = command("doctor", *user.options)
+    assert printed.status == 0, printed.output
+    assert "first request" in printed.output
+    assert not model.requests
+
+
 def test_nothing_leaks(project, model, user, monkeypatch):
     measured = project.sha
     project.commit({"shop/fix.py": "LEAK of a later commit\n"})

@@ -45,9 +45,13 @@ class StockLauncher(StockClient, Launcher):
             self.environment.pop(name, None)
 
     def private_home(self, place: Path) -> dict[str, str]:
-        """Its login may need the rest of the user's home."""
-        mirror(self.home, place / "home", hide=_SHELL_FILES)
-        return super().private_home(place) | {"HOME": str(place / "home")}
+        """Its login may need the rest of the user's home, but it would add to the user's ignore file for git."""
+        home, config = place / "home", place / "home/.config"
+        mirror(self.home, home, hide=(*_SHELL_FILES, ".config", ".gitconfig"))
+        mirror(
+            Path(self.user_variables.get("XDG_CONFIG_HOME") or self.home / ".config"), config, hide=["git"]
+        )
+        return super().private_home(place) | {"HOME": str(home), "XDG_CONFIG_HOME": str(config)}
 
     def check(self, run: Callable[..., subprocess.CompletedProcess[str]]) -> None:
         super().check(run)

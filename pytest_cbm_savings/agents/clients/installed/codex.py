@@ -11,7 +11,7 @@ import tomli_w
 from ....errors import InputError
 from ...session import AgentSession
 from ..launchers.client import Launch, Toolset
-from ..launchers.codex import Launcher, read_config
+from ..launchers.codex import SHOWN_MODEL, Launcher, read_config
 from ..logs.log import Log
 from ..logs.turns import Call
 from .codex_log import StockReader
@@ -35,7 +35,7 @@ class StockLauncher(StockClient, Launcher):
     reader = StockReader
     tools = Toolset(f"{_NAMESPACE}__", shell=Launcher.tools.shell, broken=Launcher.tools.broken)
     reads = ("AGENTS.md", "AGENTS.override.md", "**/.agents/**/*.md", "**/.codex/**/*.md")
-    caveats: tuple[str, ...] = ()
+    caveats = (SHOWN_MODEL,)
 
     def check(self, run: Callable[..., subprocess.CompletedProcess[str]]) -> None:
         """Try a session's own permissions: one file must be readable, and its neighbour must not."""

@@ -23,7 +23,7 @@ _NO_INDEX = re.compile(r"\b(?:not|no) indexed", re.IGNORECASE)
 
 
 class StockClient(Client):
-    changes = ()
+    changes: ClassVar[tuple[str, ...]] = ()
     # Patterns of the repository's files that the client shows its model.
     reads: ClassVar[tuple[str, ...]]
 
@@ -70,9 +70,11 @@ class StockClient(Client):
 def stock_client(
     client: Client, settings: Settings, frozen: FrozenWorktrees, checkout: Checkout
 ) -> StockClient:
-    """In the place of the method's launcher."""
+    """In the place of the method's launcher, which must not be prepared yet."""
     launcher = import_module(f".{client.name.replace('-', '_')}", __package__).StockLauncher
     stock: StockClient = launcher(client.model, settings)
+    # A caller may have given it another home, login or endpoint.
+    vars(stock).update(vars(client))
     stock.confinement = Confinement.of(settings, frozen, checkout)
     if told := list(naming_cbm(frozen.source, stock.reads)):
         stock.caveats += (

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from ....errors import ClientFailure, DeadServer, InputError, IsolationBreach, some
@@ -44,7 +44,7 @@ class Launcher(Client):
         r"|SKIP_\w+_AUTH|CLIENT_(?:CERT|KEY)|CERT_STORE|API_KEY_HELPER|EFFORT_LEVEL|DISABLE_EXPERIMENTAL_BETAS))"
     )
     how_to_log_in = "Run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN."
-    changes = (
+    changes: ClassVar[tuple[str, ...]] = (
         "its prompt is replaced",
         "it has no shell, subagents or skills",
         "tool deferral is off, so every schema goes with each request",

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import tomli_w
 
@@ -32,6 +32,9 @@ _OF_THE_MODEL = ("model_provider", "model_reasoning_effort", "model_verbosity", 
 _FEATURES_OFF = (
     *("apps", "goals", "hooks", "image_generation", "memories", "multi_agent", "plugins", "shell_snapshot"),
     *("sleep_tool", "tool_suggest", "unbounded_connection_retries", "view_image"),
+)
+SHOWN_MODEL = (
+    "Codex shows the model that it asked for, unless the provider says that it rerouted the request."
 )
 # Only this log shows that a reply was dropped.
 _LOGGED = "error,codex_api::sse::responses=debug"
@@ -70,13 +73,13 @@ class Launcher(Client):
     )
     # A $name in a prompt loads the skill of that name, whatever the settings say.
     instruction_files = (".agents", ".codex")
-    caveats = (
+    caveats: tuple[str, ...] = (
         "Codex cannot be restricted to file tools. Its baseline had a read-only shell, "
         "whose commands were audited afterwards.",
-        "Codex shows the model that it asked for, unless the provider says that it rerouted the request.",
+        SHOWN_MODEL,
     )
 
-    changes = (
+    changes: ClassVar[tuple[str, ...]] = (
         "its prompt is replaced",
         "it has no subagents or skills, and with the graph alone no shell",
         "it reads no AGENTS.md and runs no hooks",

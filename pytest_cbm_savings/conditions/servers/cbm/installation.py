@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self
 
-from ....errors import InputError
+from ....errors import InputError, some
 from ....mirrors import mirror
 from ..connection import McpServer
 from ..environment import child_environment
@@ -68,9 +68,15 @@ class Installation:
                 path.relative_to(place).as_posix(): _File(
                     path.read_bytes().replace(os.fsencode(place), _PLACE), path.stat().st_mode & 0o700
                 )
-                for folder in (client.name, "home")
-                for path in sorted(_files_under(place / folder))
+                for path in sorted(_files_under(place / client.name))
             }
+            # A session's home is a mirror of the user's, through which nothing may be written.
+            elsewhere = [path.relative_to(place).as_posix() for path in _files_under(place / "home")]
+        if elsewhere:
+            raise InputError(
+                f"CBM's installer wrote outside {client.folder_variable}, which a session cannot be given: "
+                f"{some(elsewhere)}."
+            )
         if not any(_PLACE + f"/{_PROGRAMS}/{EXECUTABLE}".encode() in file.content for file in files.values()):
             said = " ".join((done.stdout + done.stderr).split())[-500:]
             raise InputError(f"CBM's installer set up no server for {agent}. It said: {said}")
