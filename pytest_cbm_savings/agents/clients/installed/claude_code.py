@@ -45,7 +45,7 @@ class StockLauncher(StockClient, Launcher):
             self.environment.pop(name, None)
 
     def private_home(self, place: Path) -> dict[str, str]:
-        """Its login may need the rest of the user's home, but it would add to the user's ignore file for git."""
+        """Its login may need the rest of the user's home. It would write to the user's settings for git."""
         home, config = place / "home", place / "home/.config"
         mirror(self.home, home, hide=(*_SHELL_FILES, ".config", ".gitconfig"))
         mirror(
