@@ -98,7 +98,7 @@ def test_a_shards_calls_come_from_its_own_directory(project, command):
     assert re.findall(r'"for": "(\w+)"', words(page)) == ["callers", "callers", "where", "where"]
     assert "tool calls 4." in sides(page)[0]
     assert sides(page)[0].endswith("The transcript lists 1.")
-    assert "Context growth per step: N/A." in words(page)
+    assert "Context growth per step" not in words(page)
 
 
 def test_a_usage_csv_gets_plots_but_no_answers(command):

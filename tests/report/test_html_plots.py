@@ -83,13 +83,13 @@ def test_an_interval_is_drawn_from_the_summary_and_marked_where_it_leaves_the_ax
     assert drawn(None)[1] == Row("all questions", "50.0% fewer, no interval", [Dot("estimate", 0)])
     chart, row = drawn((-50, 100))
     assert (row.text, row.strokes) == (
-        "50.0% fewer (100.0% fewer to 50.0% more)",
+        "50.0% fewer (100% fewer to 50.0% more)",
         [Stroke("interval", 0, 100)],
     )
     assert (chart.zero, row.dots) == (66.67, [Dot("estimate", 33.33)])
     chart, row = drawn((-90_000, 99))
     assert (chart.x.ticks[-1], row.dots[-1], chart.legend[-1][0]) == (300, Dot("beyond", 100), "beyond")
-    assert "to 90,000.0% more" in row.text
+    assert "to 90,000% more" in row.text
 
 
 def test_the_median_context_does_not_follow_one_runaway_session():

@@ -28,8 +28,8 @@ def test_the_first_screen_has_three_figures_with_intervals_and_only_the_gates_th
     shown = first_screen(page_of(run_of(*pairs, gates={"min-pairs": 5, "min-graph-quality": 0.8})))
     assert re.findall(r"FAILED ([\w-]+)", shown) == ["min-graph-quality"]
     for pattern in (
-        r"Tokens 150.0% more 95% interval: 1[0-4]\d.\d% more to 1[5-9]\d.\d% more baseline 500, graph 1,250",
-        r"Cost 25.0% less 95% interval: [34]\d.\d% less to 1?\d.\d% less baseline \$10.00, graph \$7.5000",
+        r"Tokens 150% more 95% interval: 1[0-4]\d% to 1[5-9]\d% more baseline 500, graph 1,250",
+        r"Cost 25.0% lower 95% interval: 1?\d.\d% to [34]\d.\d% lower baseline \$10.00, graph \$7.5000",
         r"Quality -0.50 95% interval: -\S+ to \S+ mean score: baseline 1.00, graph 0.50",
         r"Model: .+ Profile: method",
     ):
@@ -127,7 +127,7 @@ def test_several_conditions_lead_with_their_table_and_each_has_its_answers_and_p
     tokens = {"lean": 50, "flag": 70, "baseline": 100}
     trial = {name: replace(side(count), answer=f"From {name}.") for name, count in tokens.items()}
     page = page_of(run_of(trial, trial))
-    assert re.search("The condition lean against.* Conditions condition .* flag 140", first_screen(page))
+    assert re.search("The condition lean against.* Conditions .*cannot rank.* flag 140", first_screen(page))
     assert re.findall(r"From (\w+)\.", " ".join(sides(page))) == ["baseline", "lean", "flag"] * 2
     assert 'class="side flag"' not in page
     assert "q0 100 / 70" in words(plot(page, "Tokens by question, for flag"))

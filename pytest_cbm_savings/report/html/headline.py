@@ -6,8 +6,7 @@ from ...analysis.intervals import MIN_QUESTIONS
 from ...analysis.result import ConditionResult
 from ...analysis.savings import Comparison
 from ...analysis.scope import Scope
-from ...analysis.verdict import size
-from ..parts import amount, percent, plural, score, signed, span
+from ..parts import amount, change_in, change_span, plural, score, signed, span
 
 
 class KeyFigure(NamedTuple):
@@ -27,21 +26,12 @@ class Headline(NamedTuple):
 
 def headline_of(result: ConditionResult) -> Headline:
     scope, whole = result.scope, result.windows["full_session"]
-    subject = "The stand-in, as a demonstration," if scope.stand_in else "The graph"
-    if len(scope.conditions) > 1:
-        subject = f"The condition {scope.condition}"
+    subject = f"The condition {scope.condition}" if len(scope.conditions) > 1 else "The graph"
+    if scope.stand_in:
+        subject += " (the stand-in, as a demonstration)"
     pairs = plural(scope.counted_pairs, "pair")
     figures = [_saving("tokens", whole.tokens, scope), _saving("cost", whole.cost, scope), _quality(result)]
     return Headline(f"{subject} against the baseline, over {pairs}", figures, _set_up(scope))
-
-
-def change(reduction: float | None, less: str = "fewer") -> str:
-    if reduction is None:
-        return "N/A"
-    if not reduction:
-        return "no change"
-    magnitude = size(reduction) if abs(reduction) < 1 else percent(abs(reduction))
-    return f"{magnitude} {less if reduction > 0 else 'more'}"
 
 
 def _saving(measure: str, found: Comparison, scope: Scope) -> KeyFigure:
@@ -49,14 +39,11 @@ def _saving(measure: str, found: Comparison, scope: Scope) -> KeyFigure:
     if not found.pairs:
         unbilled = measure == "cost" and scope.probe
         return KeyFigure(name, "N/A", "", "The probe is not billed." if unbilled else "No pair has it.")
-    less = "less" if measure == "cost" else "fewer"
-    basis = f"baseline {amount(measure, found.baseline)}, graph {amount(measure, found.graph)}"
-    bounds = None
-    if found.reduction_interval:
-        bounds = " to ".join(change(bound, less) for bound in reversed(found.reduction_interval))
+    basis = f"baseline {amount(measure, found.baseline)}, {scope.condition} {amount(measure, found.graph)}"
+    bounds = change_span(measure, found.reduction_interval) if found.reduction_interval else None
     return KeyFigure(
         name,
-        change(found.reduction_pct, less),
+        change_in(measure, found.reduction_pct),
         _interval(bounds, found.questions),
         basis + _if_partial(found.pairs, scope),
     )
@@ -68,7 +55,9 @@ def _quality(result: ConditionResult) -> KeyFigure:
     if not difference.pairs:
         return KeyFigure("Quality", "N/A", "", "No pair has both grades.")
     questions = {p.question_id for p in result.pairs if None not in (p.baseline.score, p.graph.score)}
-    basis = f"mean score: baseline {score(quality.baseline.mean)}, graph {score(quality.graph.mean)}"
+    basis = (
+        f"mean score: baseline {score(quality.baseline.mean)}, {scope.condition} {score(quality.graph.mean)}"
+    )
     if difference.pairs < scope.counted_pairs:
         basis += f"; the difference is of the {plural(difference.pairs, 'pair')} with both grades"
     bounds = span(difference.interval, signed) if difference.interval else None

@@ -55,9 +55,11 @@ def _condition_plots(result: ConditionResult, counted: Sequence[Pair]) -> dict[s
             plots[f"By {name}"] = list(savings_plots.intervals(result, groups, f", by {name}"))
     if not any(groupings.values()):
         plots["Savings: full_session"] = list(savings_plots.intervals(result, {}))
-    plots[_BREAKDOWN] = list(savings_plots.spending(result.breakdown)) if result.breakdown else []
-    if not result.scope.from_csv:
-        plots[_BREAKDOWN] += savings_plots.context_growth(counted)
+    if result.breakdown:
+        plots[_BREAKDOWN] = [
+            *savings_plots.spending(result.breakdown),
+            *savings_plots.context_growth(counted),
+        ]
     return plots
 
 

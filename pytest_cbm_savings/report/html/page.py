@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -15,8 +16,9 @@ from ...analysis.performance import PerformanceSummary
 from ...analysis.summary import Summary
 from ...records import Performance, Plan, Run
 from ...store.directory import RunDirectory
-from ..parts import View, figure, gate_text
+from ..parts import Section, View, figure, gate_text, label_of
 from ..performance import performance_view
+from ..ranking import ranking_sentence
 from ..view import view_of
 from . import limits
 from .headline import Headline, headline_of
@@ -29,8 +31,6 @@ from .questions import questions_of
 from .terms import terms_of
 
 _HERE = Path(__file__).parent
-# The capitals with which a notice or a gate's line begins.
-_LABEL = re.compile(r"[A-Z][A-Z' -]{3,}(?=[:.] )|(?:PASS|FAIL)ED(?= )")
 
 
 def run_page(run: Run[Plan], summary: Summary, homes: Mapping[str, RunDirectory]) -> str:
@@ -39,7 +39,7 @@ def run_page(run: Run[Plan], summary: Summary, homes: Mapping[str, RunDirectory]
     questions = {name: questions_of(run, result) for name, result in summary.conditions.items()}
     order = questions[scope.condition].ids
     return _page(
-        view_of(summary),
+        _view(summary),
         _subject(scope.repository, scope.sha, scope.created),
         run_plots(run, summary, questions),
         bool(summary.gates),
@@ -55,6 +55,19 @@ def performance_page(found: Performance, summary: PerformanceSummary) -> str:
     subject = _subject(found.setup.repository, found.setup.sha, found.setup.created)
     plots = performance_plots(found, summary.performance)
     return _page(performance_view(summary), subject, plots, bool(summary.gates), gates=summary.gates)
+
+
+def _view(summary: Summary) -> View:
+    """The ranking is no warning, so here it stands with its table, and not among the notices."""
+    view = view_of(summary)
+    if not summary.ranking:
+        return view
+    ranking = ranking_sentence(summary)
+    sections = [
+        Section(CONDITIONS, [ranking, *found.parts]) if found.title == CONDITIONS else found
+        for found in view.sections
+    ]
+    return replace(view, lead=[line for line in view.lead if line != ranking], sections=sections)
 
 
 def _subject(repository: str | None, sha: str | None, created: str | None) -> str:
@@ -92,7 +105,7 @@ def _page(
             failed=[gate for gate in gates if not gate.passed],
             headline=headline,
             notices=notices,
-            flags=[label for line in view.lead if (label := _labelled(line)[0])],
+            flags=[label for line in view.lead if (label := label_of(line))],
             leading=[found for found in panels if found.title == CONDITIONS],
             panels=[found for found in panels if found.title != CONDITIONS],
             pairs=pairs,
@@ -107,11 +120,6 @@ def _page(
 def _ascii(text: str) -> str:
     """So that the page is the same through a pipe of any encoding."""
     return text if text.isascii() else text.encode("ascii", "xmlcharrefreplace").decode()
-
-
-def _labelled(text: str) -> tuple[str, str]:
-    end = found.end() if (found := _LABEL.match(text)) else 0
-    return text[:end], text[end:]
 
 
 @cache
@@ -130,7 +138,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "figure": figure,
         "gate_text": gate_text,
-        "labelled": _labelled,
+        "label_of": label_of,
         "kind": lambda part: type(part).__name__,
         "anchor": lambda title: re.sub(r"\W+", "-", title.lower()),
     }

@@ -1,21 +1,20 @@
 """Plots of the pairs that count, all in `full_session`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from statistics import fmean, median
 from typing import NamedTuple
 
 from ...analysis.breakdown import Breakdown
 from ...analysis.intervals import MIN_QUESTIONS, Interval, negated
-from ...analysis.quality import Quality, mean_of
+from ...analysis.quality import Difference, Quality, mean_of
 from ...analysis.result import ConditionResult, GroupResult
 from ...analysis.savings import Comparison, Savings
 from ...records import Pair, Side
 from ..breakdown import parts_of
-from ..parts import MEASURE_NAMES, figure, plural, score, signed, span
+from ..parts import MEASURE_NAMES, change_in, change_span, figure, plural, score, signed, span
 from .axes import Axis, fitting, linear
 from .charts import SIDES, Chart, Dot, PlaneChart, Row, RowChart, Stroke, curve, dot
-from .headline import change
 from .limits import MOST_CURVES, MOST_ROWS, only_first
 
 _ORDER: tuple[Side, Side] = ("baseline", "graph")
@@ -25,6 +24,8 @@ class _Estimate(NamedTuple):
     label: str
     value: float | None
     interval: Interval | None
+    value_text: str
+    interval_text: str
 
 
 def intervals(whole: ConditionResult, groups: Mapping[str, GroupResult], by: str = "") -> Iterator[Chart]:
@@ -38,29 +39,31 @@ def intervals(whole: ConditionResult, groups: Mapping[str, GroupResult], by: str
         yield _intervals(
             f"Change in {MEASURE_NAMES[measure]}{at_median}{by}",
             "against the baseline: right of 0, the graph used more",
-            [_increase(name, getattr(savings, measure)) for name, savings, _ in measured],
-            lambda increase: change(-increase),
+            [_increase(name, measure, getattr(savings, measure)) for name, savings, _ in measured],
             "%",
         )
     yield _intervals(
         f"Difference in quality{by}",
         "mean score, graph minus baseline: right of 0, the graph did better",
-        [_Estimate(name, own.difference.mean, own.difference.interval) for name, _, own in measured],
-        signed,
+        [_difference(name, quality.difference) for name, _, quality in measured],
     )
 
 
-def _increase(label: str, found: Comparison) -> _Estimate:
+def _increase(label: str, measure: str, found: Comparison) -> _Estimate:
     return _Estimate(
-        label,
-        None if found.reduction_pct is None else -found.reduction_pct,
-        negated(found.reduction_interval),
+        label=label,
+        value=None if found.reduction_pct is None else -found.reduction_pct,
+        interval=negated(found.reduction_interval),
+        value_text=change_in(measure, found.reduction_pct),
+        interval_text=change_span(measure, found.reduction_interval),
     )
 
 
-def _intervals(
-    title: str, meaning: str, estimates: Sequence[_Estimate], form: Callable[[float], str], unit: str = ""
-) -> Chart:
+def _difference(label: str, found: Difference) -> _Estimate:
+    return _Estimate(label, found.mean, found.interval, signed(found.mean), span(found.interval, signed))
+
+
+def _intervals(title: str, meaning: str, estimates: Sequence[_Estimate], unit: str = "") -> Chart:
     if not (values := [estimate.value for estimate in estimates if estimate.value is not None]):
         return f"{title}: N/A."
     # An increase's upper bound can lie so far out that it would flatten every other mark.
@@ -69,16 +72,17 @@ def _intervals(
     axis = linear(meaning, [*values, *(min(ceiling, bound) for bound in bounds)], unit)
     edge = axis.ticks[-1]
 
-    def row(label: str, value: float | None, interval: Interval | None) -> Row:
+    def row(estimate: _Estimate) -> Row:
+        label, value, interval = estimate.label, estimate.value, estimate.interval
         if value is None:
             return Row(label, "N/A")
         dots = [Dot("estimate", axis.at(value))]
         if not interval:
-            return Row(label, f"{form(value)}, no interval", dots)
+            return Row(label, f"{estimate.value_text}, no interval", dots)
         if interval[1] > edge:
             dots.append(Dot("beyond", 100))
         stroke = Stroke("interval", *(axis.at(min(edge, bound)) for bound in interval))
-        return Row(label, f"{form(value)} ({span(interval, form)})", dots, [stroke])
+        return Row(label, f"{estimate.value_text} ({estimate.interval_text})", dots, [stroke])
 
     legend = [("estimate", "estimate")]
     if bounds:
@@ -87,7 +91,7 @@ def _intervals(
         legend.append(("beyond", "goes on past the axis"))
     lacking = any(not estimate.interval for estimate in estimates)
     notes = [f"An interval needs at least {MIN_QUESTIONS} questions."] if lacking else []
-    rows = [row(estimate.label, estimate.value, estimate.interval) for estimate in estimates]
+    rows = [row(estimate) for estimate in estimates]
     return RowChart(title, notes, legend, axis, rows, axis.at(0))
 
 
@@ -154,7 +158,6 @@ def context_growth(pairs: Sequence[Pair]) -> Iterator[Chart]:
     splits = ((pair.baseline.split, pair.graph.split) for pair in pairs)
     known = [(baseline.context, graph.context) for baseline, graph in splits if baseline and graph]
     if not known:
-        yield f"{title}: N/A."
         return
     medians = [list(_medians(sessions)) for sessions in zip(*known, strict=True)]
     shown = known[:MOST_CURVES]
