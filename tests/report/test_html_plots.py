@@ -88,7 +88,11 @@ def test_an_interval_is_drawn_from_the_summary_and_marked_where_it_leaves_the_ax
     )
     assert (chart.zero, row.dots) == (66.67, [Dot("estimate", 33.33)])
     chart, row = drawn((-90_000, 99))
-    assert (chart.x.ticks[-1], row.dots[-1], chart.legend[-1][0]) == (300, Dot("beyond", 100), "beyond")
+    assert (chart.x.ticks[-1], row.dots[-1], chart.legend[-1][0]) == (
+        300,
+        Dot("beyond right", 100),
+        "beyond right",
+    )
     assert "to 90,000% more" in row.text
 
 

@@ -1,13 +1,12 @@
 """Plots of the pairs that count, all in `full_session`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from statistics import fmean, median
-from typing import NamedTuple
 
 from ...analysis.breakdown import Breakdown
 from ...analysis.intervals import MIN_QUESTIONS, Interval, negated
-from ...analysis.quality import Difference, Quality, mean_of
+from ...analysis.quality import Quality, mean_of
 from ...analysis.result import ConditionResult, GroupResult
 from ...analysis.savings import Comparison, Savings
 from ...records import Pair, Side
@@ -18,14 +17,8 @@ from .charts import SIDES, Chart, Dot, PlaneChart, Row, RowChart, Stroke, curve,
 from .limits import MOST_CURVES, MOST_ROWS, only_first
 
 _ORDER: tuple[Side, Side] = ("baseline", "graph")
-
-
-class _Estimate(NamedTuple):
-    label: str
-    value: float | None
-    interval: Interval | None
-    value_text: str
-    interval_text: str
+# A row's label, estimate and interval.
+_Estimate = tuple[str, float | None, Interval | None]
 
 
 def intervals(whole: ConditionResult, groups: Mapping[str, GroupResult], by: str = "") -> Iterator[Chart]:
@@ -36,63 +29,70 @@ def intervals(whole: ConditionResult, groups: Mapping[str, GroupResult], by: str
     ]
     at_median = " at the median pair" if whole.scope.by_median else ""
     for measure in ("tokens", "tool_calls"):
-        yield _intervals(
-            f"Change in {MEASURE_NAMES[measure]}{at_median}{by}",
-            "against the baseline: right of 0, the graph used more",
-            [_increase(name, measure, getattr(savings, measure)) for name, savings, _ in measured],
-            "%",
-        )
+        compared = {name: getattr(savings, measure) for name, savings, _ in measured}
+        yield _changes(f"Change in {MEASURE_NAMES[measure]}{at_median}{by}", measure, compared)
     yield _intervals(
         f"Difference in quality{by}",
         "mean score, graph minus baseline: right of 0, the graph did better",
-        [_difference(name, quality.difference) for name, _, quality in measured],
+        [(name, quality.difference.mean, quality.difference.interval) for name, _, quality in measured],
+        signed,
     )
 
 
-def _increase(label: str, measure: str, found: Comparison) -> _Estimate:
-    return _Estimate(
-        label=label,
-        value=None if found.reduction_pct is None else -found.reduction_pct,
-        interval=negated(found.reduction_interval),
-        value_text=change_in(measure, found.reduction_pct),
-        interval_text=change_span(measure, found.reduction_interval),
+def _changes(title: str, measure: str, compared: Mapping[str, Comparison]) -> Chart:
+    increases = [
+        (name, None if own.reduction_pct is None else -own.reduction_pct, negated(own.reduction_interval))
+        for name, own in compared.items()
+    ]
+    return _intervals(
+        title,
+        "against the baseline: right of 0, the graph used more",
+        increases,
+        lambda increase: change_in(measure, -increase),
+        "%",
+        lambda interval: change_span(measure, negated(interval)),
     )
 
 
-def _difference(label: str, found: Difference) -> _Estimate:
-    return _Estimate(label, found.mean, found.interval, signed(found.mean), span(found.interval, signed))
-
-
-def _intervals(title: str, meaning: str, estimates: Sequence[_Estimate], unit: str = "") -> Chart:
-    if not (values := [estimate.value for estimate in estimates if estimate.value is not None]):
+def _intervals(
+    title: str,
+    meaning: str,
+    estimates: Sequence[_Estimate],
+    form: Callable[[float], str],
+    unit: str = "",
+    interval_form: Callable[[Interval], str] | None = None,
+) -> Chart:
+    if not (values := [value for _, value, _ in estimates if value is not None]):
         return f"{title}: N/A."
-    # An increase's upper bound can lie so far out that it would flatten every other mark.
-    ceiling = 3 * max(100, *values)
-    bounds = [bound for estimate in estimates for bound in estimate.interval or ()]
-    axis = linear(meaning, [*values, *(min(ceiling, bound) for bound in bounds)], unit)
-    edge = axis.ticks[-1]
+    # The bound of a percentage can lie so far out that it would flatten every other mark.
+    floor, ceiling = 3 * min(-100, *values), 3 * max(100, *values)
+    bounds = [bound for _, _, interval in estimates for bound in interval or ()]
+    axis = linear(meaning, [*values, *(min(ceiling, max(floor, bound)) for bound in bounds)], unit)
+    left, right = axis.ticks[0], axis.ticks[-1]
 
-    def row(estimate: _Estimate) -> Row:
-        label, value, interval = estimate.label, estimate.value, estimate.interval
+    def row(label: str, value: float | None, interval: Interval | None) -> Row:
         if value is None:
             return Row(label, "N/A")
         dots = [Dot("estimate", axis.at(value))]
         if not interval:
-            return Row(label, f"{estimate.value_text}, no interval", dots)
-        if interval[1] > edge:
-            dots.append(Dot("beyond", 100))
-        stroke = Stroke("interval", *(axis.at(min(edge, bound)) for bound in interval))
-        return Row(label, f"{estimate.value_text} ({estimate.interval_text})", dots, [stroke])
+            return Row(label, f"{form(value)}, no interval", dots)
+        low, high = interval
+        if low < left:
+            dots.append(Dot("beyond", 0))
+        if high > right:
+            dots.append(Dot("beyond right", 100))
+        stroke = Stroke("interval", axis.at(max(left, low)), axis.at(min(right, high)))
+        worded = interval_form(interval) if interval_form else span(interval, form)
+        return Row(label, f"{form(value)} ({worded})", dots, [stroke])
 
     legend = [("estimate", "estimate")]
     if bounds:
         legend.append(("interval", "95% interval"))
-    if max(bounds, default=edge) > edge:
-        legend.append(("beyond", "goes on past the axis"))
-    lacking = any(not estimate.interval for estimate in estimates)
+    if not all(left <= bound <= right for bound in bounds):
+        legend.append(("beyond" if min(bounds) < left else "beyond right", "goes on past the axis"))
+    lacking = any(not interval for _, _, interval in estimates)
     notes = [f"An interval needs at least {MIN_QUESTIONS} questions."] if lacking else []
-    rows = [row(estimate) for estimate in estimates]
-    return RowChart(title, notes, legend, axis, rows, axis.at(0))
+    return RowChart(title, notes, legend, axis, [row(*entry) for entry in estimates], axis.at(0))
 
 
 def quality_against_tokens(pairs: Sequence[Pair]) -> Iterator[Chart]:
