@@ -225,8 +225,7 @@ class Controller:
             ending = [*section("What next", steps), *section("Verdict", [self._summary.verdict.text])]
             lines = terminal.styled(replace(view, sections=[*view.sections, *ending]), shown)
         else:
-            page = os.path.join(shown, "report.html") if (path / "report.html").exists() else None
-            lines = brief(self._summary, steps, page, self._config.get_terminal_writer().fullwidth)
+            lines = brief(self._summary, steps, shown, self._config.get_terminal_writer().fullwidth)
         for line in lines:
             terminalreporter.line(line.text, **({line.style: True} if line.style else {}))
         for failure in self._failures.values():

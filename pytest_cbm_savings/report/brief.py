@@ -1,12 +1,13 @@
 """What a run prints by default: a screen that ends with the verdict."""
 
+import os
+import shlex
 from collections.abc import Iterator, Sequence
 
 from ..analysis.gates import Gate
 from ..analysis.savings import Comparison
 from ..analysis.scope import Scope
 from ..analysis.summary import Summary
-from ..analysis.verdict import Verdict
 from ..analysis.worst import QuestionResult, worst_first
 from .adoption import adoption_line
 from .notices import not_real, notices_on
@@ -35,26 +36,29 @@ NARROWEST = 80
 _WORST = 3
 
 
-def brief(summary: Summary, next_steps: Sequence[Part], report: str | None, width: int = WIDTH) -> list[Line]:
+def brief(summary: Summary, next_steps: Sequence[Part], directory: str, width: int = WIDTH) -> list[Line]:
     """Where more is wrong than fits, the mildest notices shrink to their labels."""
     width = max(NARROWEST, min(width, WIDTH))
-    opening, worst = _opening(summary, width), _worst(summary, width)
-    ending = [*_next_steps(next_steps, width), *wrapped(summary.verdict.text, width, _colour(summary))]
-    ending.append(command_line(f"Report: {report} (-v prints it all)" if report else "-v prints it all."))
+    opening, worst = _opening(summary, width), _worst(summary, directory, width)
+    ending = [
+        *_next_steps(next_steps, width),
+        *wrapped(summary.verdict.text, width, _colour(summary)),
+        command_line(f"Report: {os.path.join(directory, 'report.html')} (-v prints it all)"),
+    ]
     most = MOST_LINES + (len(summary.conditions) if summary.ranking else 0)
     for problems in _from_full_to_terse(summary, width):
-        if len(lines := [*opening, *problems, *worst, *ending]) <= most:
-            return lines
+        blocks = [block for block in (opening, problems, worst, ending) if block]
+        spaced = [line for block in blocks for line in (Line(""), *block)][1:]
+        for lines in (spaced, [line for block in blocks for line in block]):
+            if len(lines) <= most:
+                return lines
     return [*opening, *problems][: max(0, most - len(ending))] + ending
 
 
 def _colour(summary: Summary) -> Style:
-    verdict: Verdict = summary.verdict
-    if summary.fails or verdict.quality == "not_held":
+    if summary.fails or summary.verdict.quality == "not_held":
         return "red"
-    if not_real(summary) or verdict.kind != "saves":
-        return "bold"
-    return "green"
+    return "green" if summary.verdict.kind == "saves" and not not_real(summary) else "bold"
 
 
 def _opening(summary: Summary, width: int) -> list[Line]:
@@ -70,7 +74,7 @@ def _subject(scope: Scope) -> str:
     agent = "the probe" if scope.probe else scope.model or scope.agent
     counted = f"{scope.counted_pairs:,} of {plural(scope.planned_pairs, 'pair')}"
     whose = f" of {scope.condition}" if len(scope.conditions) > 1 else ""
-    return f"Profile {scope.profile}, {counted}{whose}, {agent}, {scope.repository} at {scope.sha[:8]}."
+    return f"{scope.repository} at {scope.sha[:8]}, profile {scope.profile}: {counted}{whose}, with {agent}."
 
 
 def _totals(summary: Summary) -> Table:
@@ -93,7 +97,7 @@ def _totals(summary: Summary) -> Table:
     return Table(["", "baseline", "graph", difference, "95% interval"], rows).without_empty_columns()
 
 
-def _worst(summary: Summary, width: int) -> list[Line]:
+def _worst(summary: Summary, directory: str, width: int) -> list[Line]:
     def row(question: QuestionResult) -> list[str]:
         return [
             question.question_id,
@@ -103,8 +107,12 @@ def _worst(summary: Summary, width: int) -> list[Line]:
         ]
 
     known = [q for q in worst_first(summary.pairs) if (q.extra_tokens, q.score_difference) != (None, None)]
+    if not known:
+        return []
     header = ["worst (baseline / graph)", "tokens", "difference", "quality"]
-    return table_lines(Table(header, list(map(row, known[:_WORST]))).without_empty_columns(), width)
+    table = Table(header, list(map(row, known[:_WORST]))).without_empty_columns()
+    why = shlex.join(["cbm-savings", "show", directory, known[0].question_id])
+    return [*table_lines(table, width), command_line(f"To see why: {why}")]
 
 
 def _from_full_to_terse(summary: Summary, width: int) -> Iterator[list[Line]]:
@@ -116,10 +124,10 @@ def _from_full_to_terse(summary: Summary, width: int) -> Iterator[list[Line]]:
     adoption = adoption_line(summary)
 
     def whole(texts: Sequence[str], style: Style) -> list[Line]:
-        return [line for text in texts for line in wrapped(text, width, style)]
+        return [line for text in texts for line in wrapped(text, width, style, hanging="  ")]
 
     gate_lines = [
-        line for g in gates for line in wrapped(gate_line(g), width, "green" if g.passed else "red")
+        line for gate in gates for line in whole([gate_line(gate)], "green" if gate.passed else "red")
     ]
     yield [*whole([adoption] if adoption else [], None), *gate_lines, *whole(notices, "yellow")]
     yield [*passed, *whole(list(map(gate_line, failed)), "red"), *whole(notices, "yellow")]

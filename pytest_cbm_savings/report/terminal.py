@@ -45,7 +45,7 @@ def styled(view: View, directory: str | None = None) -> list[Line]:
             elif isinstance(part, Command):
                 lines.append(command_line(_INDENT + part.text))
             elif isinstance(part, str):
-                lines += wrapped(part, style=_style_of(part), indent=_INDENT)
+                lines += wrapped(part, style=_style_of(part), indent=_INDENT, hanging=_INDENT)
     return lines
 
 
@@ -58,10 +58,12 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def wrapped(text: str, width: int = WIDTH, style: Style = None, indent: str = "") -> list[Line]:
+def wrapped(
+    text: str, width: int = WIDTH, style: Style = None, indent: str = "", hanging: str = ""
+) -> list[Line]:
     text = printable(text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "...")
     lines = textwrap.wrap(
-        text, width, initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False
+        text, width, initial_indent=indent, subsequent_indent=indent + hanging, break_on_hyphens=False
     )
     return [Line(line, style) for line in lines]
 

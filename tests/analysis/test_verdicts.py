@@ -7,7 +7,7 @@ import pytest
 from pytest_cbm_savings.analysis.gates import hopeless_gates
 from pytest_cbm_savings.analysis.judging import judging_of
 from pytest_cbm_savings.analysis.summary import summarise
-from pytest_cbm_savings.records import AgentInfo, JudgeInfo, Question
+from pytest_cbm_savings.records import AgentInfo, JudgeInfo, Question, Usage
 from pytest_cbm_savings.report.parts import gate_text
 from pytest_cbm_savings.report.view import view_of
 
@@ -66,6 +66,54 @@ def test_the_verdict(pairs, gates, kind, quality, words):
     assert words in verdict.text
     assert max(len(sentence.split()) for sentence in verdict.text.split(". ")) <= 22
     assert ("saves" in verdict.text) == (kind == "saves")
+
+
+def changed(run, **changes):
+    return replace(run, plan=replace(run.plan, **changes))
+
+
+@pytest.mark.parametrize(("graphs", "kind"), [(CHEAP, "saves"), (DEAR, "more_tokens")])
+def test_a_stand_in_is_a_demonstration_and_claims_no_direction(graphs, kind):
+    run = run_of(*sides(graphs), gates=BAR)
+    (graph,) = run.plan.conditions
+    stand_in = replace(graph, server=replace(graph.server, kind="stand-in"))
+    verdict = summarise(changed(run, conditions=(stand_in,))).verdict
+    assert (verdict.kind, verdict.text.split(":")[0]) == (kind, "This is a demonstration")
+    assert not any(word in verdict.text for word in ("saves", "fewer", "more", "%"))
+
+
+@pytest.mark.parametrize(
+    ("costs", "words"),
+    [
+        (CHEAP, "Cost as billed was 50.0% lower (95% interval"),
+        (DEAR, "Cost as billed was 100% higher (95% interval"),
+        (MIXED, "Whether cost changes is open: as billed it was 10.0% lower, with a 95% interval from"),
+        (CHEAP[:4], "Whether cost changes is open: as billed it was 51.2% lower, with no interval."),
+    ],
+)
+def test_cost_is_stated_no_more_firmly_than_its_interval_allows(costs, words):
+    def priced(cost):
+        return replace(side(100), usage={"full_session": Usage(total_tokens=100, cost_usd=cost)})
+
+    assert words in summarise(run_of(*((priced(1000), priced(cost)) for cost in costs))).verdict.text
+
+
+@pytest.mark.parametrize(
+    ("profile", "graphs", "calling", "kind"),
+    [
+        ("method", CHEAP, 1, "fewer_tokens"),
+        ("installed", CHEAP, 1, "saves"),
+        ("installed", CHEAP, 0, "cannot_tell"),
+        ("installed", DEAR, 0, "more_tokens"),
+        ("method", DEAR, 0, "cannot_tell"),
+    ],
+)
+def test_as_installed_a_session_that_ignores_the_graph_counts(profile, graphs, calling, kind):
+    pairs = [(side(1000), side(tokens, calls=int(n < calling))) for n, tokens in enumerate(graphs)]
+    run = run_of(*pairs, gates=BAR | {"min-token-reduction": 20})
+    summary = summarise(changed(run, controls=run.plan.controls | {"profile": profile}))
+    assert (summary.verdict.kind, summary.gates[-1].passed) == (kind, bool(calling))
+    assert summary.verdict.text.startswith("No session called the graph") == (not calling)
 
 
 def test_replicates_are_not_questions():

@@ -52,12 +52,13 @@ def test_corrected_expectations_are_checked_and_applied(project, run, command):
     assert "questions.cbm.yaml:7: callers is not the question" in grade("Which", "What").error
     assert "none of these questions has an id" in grade("id: ", "id: x").error
     assert not (run.directory / "grades").exists()
-    assert (
-        grade(
-            "mentions: [total, quote], cites: [shop/cart.py, shop/prices.py]", "mentions: [checkout]"
-        ).status
-        == 1
-    )
+    done = grade("mentions: [total, quote], cites: [shop/cart.py, shop/prices.py]", "mentions: [checkout]")
+    assert done.status == 1
+    assert done.error.splitlines() == [
+        "cbm-savings: 2 of the grades changed.",
+        "  callers-r1-standin, baseline: was FAIL, now PASS",
+        "  callers-r1-standin, graph: was PASS, now FAIL",
+    ]
     assert means(run.summary) == (0.5, 0.5)
     grade("id: callers", "id: callers\n      applies: false")
     assert (means(run.summary), run.tokens["pairs"]) == ((0, 1), 1)

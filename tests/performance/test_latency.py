@@ -197,7 +197,7 @@ def test_in_pytest_it_runs_before_any_session_and_has_its_own_section(project, m
     model.script = watching
     cbm = project.faulty_cbm(DAEMON)
     run = project.run_in_subprocess(
-        "--cbm-agent=openai:scripted", cbm, "--cbm-latency", "--cbm-soak=0.005", "-n2"
+        "--cbm-agent=openai:scripted", cbm, "--cbm-latency", "--cbm-soak=0.005", "-n2", "-v"
     )
     run.counts(passed=3, failed=1)
     assert (set(finished), run.gates) == ({3}, {"max-index-seconds": True, "max-p95-ms": False})
