@@ -124,11 +124,13 @@ def _on_tokens(scope: Scope, inputs: GateInputs, held: Held) -> tuple[Kind, str]
         return "more_tokens", measured
     if tokens.pairs < inputs.pairs:
         return "fewer_tokens", f"{measured} The other pairs have no token counts."
-    if 2 * calling < tokens.pairs and not ignoring_counts:
-        return "fewer_tokens", f"{measured} But only {calling:,} of them made a graph call that succeeded."
-    if held != "held":
-        return "fewer_tokens", measured
-    return "saves", f"For {user}, {subject} saves {size(tokens.reduction_pct)} of tokens {over} {interval}."
+    few_called = (
+        f" Only {calling:,} of them made a graph call that succeeded." if 2 * calling < tokens.pairs else ""
+    )
+    if held != "held" or (few_called and not ignoring_counts):
+        return "fewer_tokens", measured + few_called
+    saves = f"For {user}, {subject} saves {size(tokens.reduction_pct)} of tokens {over} {interval}."
+    return "saves", saves + few_called
 
 
 def _doubt(tokens: Comparison, inputs: GateInputs, ignoring_counts: bool) -> str | None:

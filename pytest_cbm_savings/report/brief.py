@@ -130,7 +130,12 @@ def _from_full_to_terse(summary: Summary, width: int) -> Iterator[list[Line]]:
         line for gate in gates for line in whole([gate_line(gate)], "green" if gate.passed else "red")
     ]
     yield [*whole([adoption] if adoption else [], None), *gate_lines, *whole(notices, "yellow")]
-    yield [*passed, *whole(list(map(gate_line, failed)), "red"), *whole(notices, "yellow")]
+    ignored = (
+        whole([adoption], None)
+        if adoption and summary.adoption.called_graph < summary.adoption.sessions
+        else []
+    )
+    yield [*ignored, *passed, *whole(list(map(gate_line, failed)), "red"), *whole(notices, "yellow")]
     # pytest has printed why each gate failed.
     names = [*passed, *_named("FAILED", failed, width, "red")]
     for kept in range(len(notices), -1, -1):

@@ -190,8 +190,11 @@ def gate_text(gate: Gate) -> str:
     if gate.on_bound:
         clauses[0] += f", held to its unfavourable bound of {shown(gate.value)}"
     clauses += filter(None, [gate.reason])
-    if gate.spans_threshold:
-        clauses.append(f"the 95% interval, {span(gate.interval, shown)}, spans the threshold")
+    if gate.spans_threshold and gate.interval:
+        low, high = gate.interval
+        # Everywhere else too, fewer comes before more.
+        bounds = (high, low) if spec.subject == "savings" and low <= 0 else (low, high)
+        clauses.append(f"the 95% interval, {span(bounds, shown)}, spans the threshold")
     return "; ".join(clauses)
 
 

@@ -143,6 +143,9 @@ def _scope(result: ConditionResult) -> Iterator[str]:
     yield f"Graded by {scope.grader}.{earlier if scope.grading else ''}"
     few = f"Under {MIN_QUESTIONS} questions there is no interval."
     yield f"Aggregation: {scope.aggregation}. Intervals take the question as the unit. {few}"
+    if scope.looks:
+        after = ", ".join(map(figure, scope.looks))
+        yield f"The run could stop after {after} questions, and every interval allows for those looks."
 
 
 def _set_up(scope: Scope) -> Iterator[str]:

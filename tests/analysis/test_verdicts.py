@@ -114,6 +114,7 @@ def test_as_installed_a_session_that_ignores_the_graph_counts(profile, graphs, c
     summary = summarise(changed(run, controls=run.plan.controls | {"profile": profile}))
     assert (summary.verdict.kind, summary.gates[-1].passed) == (kind, bool(calling))
     assert summary.verdict.text.startswith("No session called the graph") == (not calling)
+    assert ("Only 1 of them made a graph call" in summary.verdict.text) == bool(calling)
 
 
 def test_replicates_are_not_questions():
