@@ -25,11 +25,6 @@ COMPLETE = [
     ("gemini", OUTPUTS),
 ]
 COMPLETE_IDS = [f"{client}:{'+'.join(names)}" for client, names in COMPLETE]
-# By client and the file that is cut.
-MISREAD_WHEN_CUT = {
-    ("claude-code", "session"): "a reply that is cut between its text and its calls is taken for the answer",
-    ("codex", "trace-2"): "a trace that ends within a turn is taken to have all the calls of its scripts",
-}
 
 
 def files(client, names):
@@ -134,9 +129,7 @@ class TestSaved:
         assert "Add its session file" in done.error
 
     @pytest.mark.parametrize(("client", "names"), COMPLETE, ids=COMPLETE_IDS)
-    def test_a_log_cut_after_any_line_gives_no_wrong_count(self, request, command, tmp_path, client, names):
-        if reason := MISREAD_WHEN_CUT.get((client, names[-1])):
-            request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+    def test_a_log_cut_after_any_line_gives_no_wrong_count(self, command, tmp_path, client, names):
         *whole, last = files(client, names)
         lines, cut = last.read_text().splitlines(keepends=True), tmp_path / "cut.jsonl"
         accepted = 0

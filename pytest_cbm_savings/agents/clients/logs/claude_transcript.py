@@ -33,6 +33,8 @@ class _Reply:
     inherited: bool = True
     # Until a reply is over, its count of output tokens is a placeholder.
     over: bool = False
+    # Each block is a record of its own, so a file may end before the calls that a reply makes.
+    asks_for_tools: bool = False
     calls: dict[str, Call] = field(default_factory=dict)
 
 
@@ -103,6 +105,7 @@ class Transcript:
         reply.by_subagent &= bool(record.get("isSidechain"))
         reply.inherited &= "forkedFrom" in record or record.get("requestSessionId", session) != session
         reply.over |= message.get("stop_reason", "") is not None
+        reply.asks_for_tools |= message.get("stop_reason") == "tool_use"
         for block in message["content"]:
             if block["type"].endswith("tool_use"):
                 reply.calls[block["id"]] = Call(block["name"], block.get("input"))
@@ -157,7 +160,7 @@ class Transcript:
                 turn.requests.append(Request(entry.model, self._final_usage(entry)))
                 subagent_missing |= any(self._lacks_subagent(key, call) for key, call in entry.calls.items())
                 if not entry.by_subagent:
-                    turn.ended, turn.error = not entry.calls, None
+                    turn.ended, turn.error = not (entry.calls or entry.asks_for_tools), None
         if turn.requests or turn.ended:
             turn.total_the_requests()
         if _Compaction() in span:

@@ -237,7 +237,8 @@ class Reader(Log):
                 turn.rerouted, turn.answered_by = True, printed.answered_by
                 turn.requests = [replace(each, model=min(turn.answered_by)) for each in turn.requests]
         for key, turn in self._turns.items():
-            if (traced := self._trace.by_turn.get(key)) is not None:
+            trace_is_cut = turn.ended and not self.stopped and key not in self._trace.ended_turns
+            if (traced := self._trace.by_turn.get(key)) is not None and not trace_is_cut:
                 turn.calls += [self._items.get(item_id, each.call) for item_id, each in traced.items()]
             elif (inner := inner_calls(self._scripts.get(key, []))) is not None:
                 turn.calls += inner

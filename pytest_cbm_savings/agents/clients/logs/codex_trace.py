@@ -30,6 +30,7 @@ class Trace:
     def __init__(self) -> None:
         self.replies = 0
         self.by_turn: dict[str, dict[str, Traced]] = {}
+        self.ended_turns: set[str] = set()
 
     def take(self, event: Event) -> None:
         payload = event["payload"]
@@ -37,7 +38,9 @@ class Trace:
         if not (turn_id := event.get("codex_turn_id")):
             return
         calls = self.by_turn.setdefault(turn_id, {})
-        if payload["type"] == "tool_call_started" and payload["requester"]["type"] != "model":
+        if payload["type"] == "codex_turn_ended":
+            self.ended_turns.add(turn_id)
+        elif payload["type"] == "tool_call_started" and payload["requester"]["type"] != "model":
             namespace, _, name = payload["summary"]["label"].rpartition(".")
             call = Call(full_name(namespace, name), parsed(payload["summary"]["input_preview"]))
             calls[payload["tool_call_id"]] = Traced(call, _id_of(payload["invocation_payload"]))
