@@ -18,6 +18,7 @@ from ..names import VERSION
 from ..records import BASELINE, RUN_FORMAT, Ending, Manifest, ServerInfo, SessionRecord, Trial, Window
 from ..store.consistency import manifest_problems
 from ..store.directory import FORMAT_VERSION, RunDirectory
+from ..store.files import records_in
 from ..store.gradings import Gradings
 from .quality import Quality
 from .result import GroupResult, IndexTime, result_of
@@ -25,6 +26,7 @@ from .savings import Comparison, WindowSavings
 from .scope import Scope
 
 T = TypeVar("T")
+_EVENTFUL = {"grades", "sheets", "sittings", "replaced"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Figures:
     def caveats(self) -> list[str]:
         """What a reader must know of a complete run before believing its figures."""
         window, caveats = self.windows["full_session"], []
+        if self.scope.by_median:
+            caveats.append("its reduction is the median pair's")
         if self.scope.subset:
             caveats.append(f"it is a subset: {self.scope.subset}")
         if self.scope.lapsed:
@@ -118,6 +122,11 @@ class _Pair(msgspec.Struct):
     baseline: _Session
 
 
+class _Index(msgspec.Struct):
+    conditions: list[str]
+    seconds: float | None
+
+
 @dataclass(frozen=True)
 class _Summary(Figures):
     pairs: list[_Pair]
@@ -128,11 +137,11 @@ class _Summaries:
         self._sound_plans: set[bytes] = set()
 
     def read(self, path: Path) -> Reported | None:
-        """`None` unless this release wrote the run, it ended, and nothing was excluded or graded again."""
+        """`None` unless this release wrote the run, it ended, and nothing was excluded or added later."""
         try:
             manifest = _decoded(f"{path}/manifest.json", Manifest)
             writer = manifest.format, manifest.format_version, manifest.plugin_version
-            if writer != (RUN_FORMAT, FORMAT_VERSION, VERSION) or {"grades", "sheets"} & {*os.listdir(path)}:
+            if writer != (RUN_FORMAT, FORMAT_VERSION, VERSION) or _EVENTFUL & {*os.listdir(path)}:
                 return None
             summary = _decoded(f"{path}/summary.json", _Summary)
             _decoded(f"{path}/ending.json", Ending)
@@ -162,7 +171,15 @@ def _agrees(summary: _Summary, path: Path, manifest: Manifest) -> bool:
         graph, baseline = trial.sessions[primary], trial.sessions[BASELINE]
         if trial.exclusions or not (pair.graph.agrees_with(graph) and pair.baseline.agrees_with(baseline)):
             return False
-    return len(manifest.trials) == summary.scope.planned_pairs and "full_session" in summary.windows
+    indexes = [_decoded(str(file), _Index) for file in records_in(path / "indexes", "*.json")]
+    seconds = [
+        index.seconds for index in indexes if primary in index.conditions and index.seconds is not None
+    ]
+    return (
+        seconds == summary.index.cold_seconds
+        and len(manifest.trials) == summary.scope.planned_pairs
+        and "full_session" in summary.windows
+    )
 
 
 def _decoded(path: str, kind: type[T]) -> T:

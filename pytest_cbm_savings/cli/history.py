@@ -1,6 +1,7 @@
 """`cbm-savings history`: a repository's runs over time."""
 
 import argparse
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,16 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    # Searching a thousand runs' records for cycles, of which they have none, would take a third of the time.
+    gc.disable()
+    try:
+        _print_history(options)
+    finally:
+        gc.enable()
+    return 0
+
+
+def _print_history(options: argparse.Namespace) -> None:
     from ..analysis.history import history_of
     from ..analysis.reported import read_reported
     from ..report.history import history_view
@@ -38,4 +49,3 @@ def run(options: argparse.Namespace) -> int:
         print(history_page(history), end="")
     else:
         show(options.format, history, history_view(history))
-    return 0

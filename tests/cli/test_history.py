@@ -43,7 +43,7 @@ def test_records_overrule_a_summary_that_they_contradict(tmp_path, command):
     assert command("history", tmp_path, "--format=json").json["runs"][0]["tokens"]["ratio"] == 3
 
 
-@pytest.mark.parametrize("file", ["manifest.json", "ending.json", "pairs/q1-r1/pair.json"])
+@pytest.mark.parametrize("file", ["manifest.json", "ending.json", "indexes/01.json", "pairs/q1-r1/pair.json"])
 def test_a_damaged_run_is_named(tmp_path, command, file):
     store_run(tmp_path / "good")
     (store_run(tmp_path / "bad", day=2) / file).write_text("{")
