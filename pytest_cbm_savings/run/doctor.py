@@ -135,13 +135,15 @@ class Doctor:
     async def _first_requests(
         self, environment: RunEnvironment, manifest: Manifest
     ) -> dict[str, FirstRequest]:
-        requests = {}
+        requests: dict[str, FirstRequest] = {}
         with self._check("request") as ok:
             try:
                 for condition in (manifest.baseline, *manifest.conditions):
                     requests[condition.name] = await first_request(environment, manifest, condition)
             except (InputError, ClientFailure, ApiFailure) as error:
-                # A client may need its own home to start, so this need not mean that a run would fail.
+                if requests:
+                    raise
+                # A client that cannot even start here may only lack its own home, which a run gives it.
                 self._show(Finding("skipped", "request", f"The first request is not known. {error}"))
             else:
                 ok("\n".join(fixed_tokens(manifest.agent, requests, environment.settings.tokenizer)))

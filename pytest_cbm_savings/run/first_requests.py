@@ -14,7 +14,7 @@ from ..errors import ClientFailure
 from ..records import Condition, Manifest, Question, SessionRecord
 from ..store.transcript import Transcript
 from .environment import RunEnvironment
-from .session import SessionSpec, run_session
+from .session import SessionSpec, run_session, shared_prompt
 
 # The same for every repository, and so short that what remains is the fixed part.
 _QUESTION = Question("What does this repository do?", id="first-request")
@@ -39,13 +39,13 @@ async def first_request(
     """It costs nothing."""
     if manifest.agent.name == "custom":
         raise ClientFailure("Only your own client knows what it sends.")
-    shared_prompt = f"{manifest.settings.system_prompt} {manifest.answer_request}"
+    prompt = shared_prompt(manifest.settings, manifest.answer_request)
     if manifest.agent.name in CLIENTS:
         budget = replace(manifest.settings.budget, retries=0, session_timeout=_SECONDS)
-        spec = SessionSpec(condition, _QUESTION, shared_prompt, budget, graph_tools=manifest.graph_tools)
+        spec = SessionSpec(condition, _QUESTION, prompt, budget, graph_tools=manifest.graph_tools)
         return await _captured(environment, manifest, spec)
     tools = (json.dumps(vars(tool), separators=(",", ":"), ensure_ascii=False) for tool in condition.tools)
-    texts = (f"{shared_prompt}\n\n{condition.instructions}", _QUESTION.question, *tools)
+    texts = (f"{prompt}\n\n{condition.instructions}", _QUESTION.question, *tools)
     return FirstRequest(texts, manifest.agent.model)
 
 
