@@ -1,9 +1,13 @@
 import random
+from dataclasses import replace
 
 import pytest
 
-from pytest_cbm_savings.analysis.breakdown import split_of
+from pytest_cbm_savings.analysis.breakdown import breakdown_of, split_of
 from pytest_cbm_savings.records import Split, Step, Usage
+from pytest_cbm_savings.records.usage import LOADING
+
+from support import records
 
 
 def step(sent, written, reasoning=None, **results):
@@ -22,6 +26,26 @@ def test_a_result_counts_in_every_later_request():
 @pytest.mark.parametrize("carried", [500, 0])
 def test_reasoning_that_is_not_sent_again_takes_nothing_from_the_results(carried):
     assert split(step(1000, 510, 500, grep=4000), step(2010 + carried, 1)).results == {"grep": 1000}
+
+
+def test_a_subagent_has_a_context_of_its_own():
+    first, second = (replace(each, thread="a") for each in (step(200, 0, read=399), step(300, 0)))
+    found = split(step(1000, 0, grep=199), first, step(1050, 0), second)
+    assert (found.fixed, found.results, found.other) == (2400, {"grep": 50, "read": 100}, 0)
+
+
+def test_loading_and_hook_text_count_in_every_later_request():
+    found = split(
+        replace(step(1100, 0, **{LOADING: 7999}), hooks=400),
+        step(3100, 0, grep=599),
+        replace(step(3300, 0), hooks=199),
+    )
+    graph = replace(records.side(7500), split=found)
+    baseline = replace(records.side(900), split=split(step(900, 0)))
+    both = breakdown_of(records.run_of((baseline, graph)).primary_pairs)
+    assert (both.graph.fixed, both.graph.loading, both.graph.hooks) == (3000, 4000, 3 * 100 + 50)
+    assert (both.graph.results, both.graph.other, both.graph.total) == ({"grep": 150}, 0, 7500)
+    assert both.graph.first_requests - both.baseline.first_requests == 200
 
 
 def test_compaction_shrinks_all_but_the_fixed_part():

@@ -56,7 +56,7 @@ class StockLauncher(StockClient, Launcher):
     def check(self, run: Callable[..., subprocess.CompletedProcess[str]]) -> None:
         super().check(run)
         if sys.platform == "linux":
-            _refuse_without_sandbox(self.environment.get("PATH"))
+            refuse_without_sandbox(self.environment.get("PATH"))
 
     def launch(self, session: AgentSession, place: Path, server: Sequence[str] | None) -> Launch:
         self.install(session, place)
@@ -129,7 +129,7 @@ class StockLauncher(StockClient, Launcher):
         super().verify(log, session)
 
 
-def _refuse_without_sandbox(path: str | None) -> None:
+def refuse_without_sandbox(path: str | None) -> None:
     programs = {name: shutil.which(name, path=path) for name in _SANDBOX_PACKAGES}
     if missing := [package for name, package in _SANDBOX_PACKAGES.items() if not programs[name]]:
         raise InputError(

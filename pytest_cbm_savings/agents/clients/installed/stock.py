@@ -19,6 +19,7 @@ from .repository import naming_cbm
 
 SERVER = "codebase-memory-mcp"
 SKILL = "codebase-memory"
+_SILENT = "it added no text. It may give up on a busy machine, so resume with fewer jobs"
 _NO_INDEX = re.compile(r"\b(?:not|no) indexed", re.IGNORECASE)
 
 
@@ -55,7 +56,7 @@ class StockClient(Client):
             # A hook that fails exits with 0, so only its text shows that it ran and found the index.
             text = " ".join(request.hook_texts)
             if str(session.project) not in text or _NO_INDEX.search(text):
-                said = f"it said: {excerpt(text)}" if text else "it added no text"
+                said = f"it said: {excerpt(text)}" if text else _SILENT
                 raise ClientFailure(f"CBM's {event} hook did not take effect in {log.client}: {said}")
 
     def _hooked_requests(self, log: Log, session: AgentSession) -> Iterator[tuple[str, Request]]:
