@@ -73,7 +73,7 @@ def test_a_run_writes_the_page_and_grade_writes_it_again(project, model, command
     questions = project.path / "questions.cbm.yaml"
     questions.write_text(questions.read_text().replace("[total, quote]", "[total, reserve]"))
     command("grade", run.directory, f"--questions={questions}")
-    assert "Expected: mentions total, reserve" in words(path.read_text())
+    assert "Expected mentions: total, reserve" in words(path.read_text())
     assert "Grade PASS" not in sides(path.read_text(), "callers")[1]
 
 

@@ -232,6 +232,7 @@ def test_on_paper_the_evidence_is_there_and_every_sheet_of_a_plot_has_its_axis(b
     plotted = [found for found in rows if any(text.startswith("900") for text in found)]
     assert sum(text.startswith("900") for found in plotted for text in found) == 45
     assert len(plotted) > 1
+    assert "900 / " in next(sheet for sheet in sheets if "Tokens by question" in sheet)
     assert all(found[-1] == "tokens in full_session" for found in plotted)
 
 

@@ -38,5 +38,5 @@ def links(markup):
 def sides(page, question=None):
     """The words of each pair's baseline, and then of its graph. With a `question`, of its first pair."""
     if question:
-        page = page.partition(f'id="pair-{question}-r1')[2].partition("</details>")[0]
+        page = page.partition(f'id="pair-{question}-r1')[2].partition('<details class="pair">')[0]
     return [words(side) for side in re.findall(r'<div class="side \w+">(.*?</ol>.*?</p>)', page, re.DOTALL)]

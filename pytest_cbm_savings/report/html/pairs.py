@@ -42,12 +42,13 @@ class Answer(NamedTuple):
 
 
 class Detail(NamedTuple):
-    """`flags` show while it is folded."""
+    """`flags` show while it is folded. `expected` has texts by their titles."""
 
     run_id: str
     flags: list[str]
     question: str
     lines: list[str]
+    expected: dict[str, str]
     answers: list[Answer]
 
     @property
@@ -59,7 +60,7 @@ def detail_of(run: Run[Plan], trial: Trial, question: Question | None, directory
     names = run.plan.names
     pairs = [trial.pair(name) for name in names if name in trial.order]
     notices = list(dict.fromkeys(notice for pair in pairs for notice in _notices(pair, len(names) > 1)))
-    lines = [f"{flag}: {why}" for flag, why in notices] + list(_expected(question))
+    lines = [f"{flag}: {why}" for flag, why in notices]
     if trial.attempt > 1:
         lines.insert(0, f"This is attempt {trial.attempt}, since the one before it did not count in full.")
     agent = run.manifest.agent.name if run.manifest else None
@@ -68,6 +69,7 @@ def detail_of(run: Run[Plan], trial: Trial, question: Question | None, directory
         flags=list(dict.fromkeys(flag for flag, _ in notices)),
         question=shortened(question.question) if question else "",
         lines=list(map(shortened, lines)),
+        expected=_expected(question) if question else {},
         answers=[
             _answer(trial, name, pairs, directory, agent)
             for name in (BASELINE, *names)
@@ -91,15 +93,16 @@ def _notices(pair: Pair, named: bool) -> Iterator[tuple[str, str]]:
             yield "REUSED", f"the {side} session is from an earlier run, of {origin.created[:10]}."
 
 
-def _expected(question: Question | None) -> Iterator[str]:
-    if question and question.answer:
-        yield f"Reference answer: {question.answer}"
-    if question and question.expect:
-        terms = (
-            f"{key} {(', '.join(value) or 'none') if isinstance(value, list) else value}"
-            for key, value in question.expect.items()
-        )
-        yield f"Expected: {'; '.join(terms)}."
+def _expected(question: Question) -> dict[str, str]:
+    terms = (
+        f"{key}: {(', '.join(value) or 'none') if isinstance(value, list) else value}"
+        for key, value in (question.expect or {}).items()
+    )
+    texts = {
+        "Expected": shortened("\n".join(terms)),
+        "Reference answer": start_and_end(question.answer or ""),
+    }
+    return {title: text for title, text in texts.items() if text}
 
 
 def _answer(
