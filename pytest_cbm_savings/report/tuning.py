@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from ..agents.clients import CLIENTS
 from ..analysis.breakdown import Breakdown
 from ..analysis.result import ConditionResult
 from ..analysis.scope import Scope
@@ -37,7 +38,7 @@ def _unused_tools(found: Tuning, breakdown: Breakdown | None, scope: Scope) -> I
     # The installer decides an installed client's tools.
     elif found.used_tools and scope.profile != "installed":
         key, table = _setting(scope)
-        yield f"{_saving(found, breakdown)}To measure without them, put this in {table}:"
+        yield f"{_saving(found, breakdown, scope)}To measure without them, put this in {table}:"
         yield Command(f"{key} = {json.dumps(found.used_tools)}", language="toml")
 
 
@@ -49,7 +50,7 @@ def _setting(scope: Scope) -> tuple[str, str]:
     return "graph-tools", "[tool.cbm-savings]"
 
 
-def _saving(found: Tuning, breakdown: Breakdown | None) -> str:
+def _saving(found: Tuning, breakdown: Breakdown | None, scope: Scope) -> str:
     if not (found.unused_tokens and breakdown):
         return ""
     graph = breakdown.graph
@@ -57,8 +58,10 @@ def _saving(found: Tuning, breakdown: Breakdown | None) -> str:
     # Then the schemas cannot have gone with every request, or the rule of thumb does not fit this model.
     if spared >= graph.fixed:
         return ""
+    # A coding agent may load a schema only when the model asks for it.
+    schemas = "Unless the client defers them, their schemas" if scope.agent in CLIENTS else "Their schemas"
     return (
-        f"Their schemas add about {found.unused_tokens:,} tokens to every request, at {CHARACTERS_PER_TOKEN} "
+        f"{schemas} add about {found.unused_tokens:,} tokens to every request, at {CHARACTERS_PER_TOKEN} "
         f"characters a token. Leaving them out would spare about {spared:,} tokens, or "
         f"{percent(100 * spared / graph.total)} of the graph's. "
     )

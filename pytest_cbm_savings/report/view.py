@@ -42,7 +42,7 @@ def view_of(summary: Summary) -> View:
             ["Left to the report on all shards."] if left_to_shards else map(gate_line, summary.gates),
         ),
         *section("Departures from the method", scope.departures),
-        *section("What was changed in the client", scope.client_changes if changes_the_client(scope) else []),
+        *section("What was changed in the client", _client_changes(scope)),
         *(found for other in others for found in _of_another(other)),
         *section("Scope of the claim", _scope(summary)),
     ]
@@ -85,6 +85,11 @@ def _of_another(result: ConditionResult) -> list[Section]:
         *section("Set-up", set_up),
     ]
     return [Section(f"For {result.scope.condition}: {found.title}", found.parts) for found in sections]
+
+
+def _client_changes(scope: Scope) -> Iterator[str]:
+    if changes_the_client(scope):
+        yield from (f"{change[:1].upper()}{change[1:]}." for change in scope.client_changes)
 
 
 def _lapsed(scope: Scope) -> list[str]:

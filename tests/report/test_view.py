@@ -98,7 +98,7 @@ def test_the_installed_profile_is_given_no_setting_that_it_would_ignore():
 
 
 def test_a_coding_agent_under_the_method_is_not_the_cost_of_adopting_cbm():
-    run = run_of(GOOD, agent=AgentInfo("codex", "m", "Codex", changes=("Tool deferral is off.",)))
+    run = run_of(GOOD, agent=AgentInfo("codex", "m", "Codex", changes=("tool deferral is off",)))
     for phrase in ("NOT THE COST OF ADOPTING CBM", "Tool deferral is off.", "Profile: method."):
         assert phrase in text_of(run)
     installed = text_of(with_controls(run, profile="installed"))

@@ -59,7 +59,7 @@ def test_file_tools_and_own_instructions(project, model):
     assert (len(last.tools), last.tools[6:]) == (9, FILES)
     assert last.system.endswith("Prefer shop, as {you} like.")
     assert ["def checkout" in last.results[0], "mentions" in last.results[1]] == [True, False]
-    assert "the graph was never called" in run.text
+    assert "No session called the graph" in run.text
     assert len(run.summary["scope"]["departures"]) == 2
 
 
