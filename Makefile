@@ -7,10 +7,13 @@ CBM ?= $(or $(shell command -v codebase-memory-mcp),builtin)
 # The versions that docs/clients.md describes.
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 
-.PHONY: demo test test-clients test-lowest lint
+.PHONY: demo docs test test-clients test-lowest lint
 
 demo: $(VENV)/.test
 	$(BIN)/pytest conftest_examples/quickstart -q --cbm-sha=HEAD --cbm-binary="$(CBM)"
+
+docs: $(VENV)/.test
+	$(BIN)/python docs/generate.py
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto -q
