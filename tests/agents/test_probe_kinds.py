@@ -43,7 +43,7 @@ class Probed:
         """Asserts that the answer is right, and gives the calls of each turn."""
         strategy = FileStrategy() if side == "baseline" else GraphStrategy("p", self.root)
         run = self.file_tool if side == "baseline" else self.graph_tool
-        steps, turns, results = answer(strategy, question.target), [], None
+        steps, turns, results = answer(strategy, question.question, question.target), [], None
         try:
             while True:
                 turns.append(steps.send(results))
@@ -161,3 +161,19 @@ def test_an_import_from_a_package_means_its_own_definition_and_not_a_submodules(
     }
     probed = Probed(tmp_path, files)
     probed.passes(probed.asked(kind="callers", symbol="load", file="store/disk.py"))
+
+
+@pytest.mark.parametrize("side", ["baseline", "graph"])
+@pytest.mark.parametrize(
+    ("words", "tests"),
+    [("", ["tests/test_a.py::test_used"]), ("Leave out tests.", []), ("Only non-test code.", [])],
+)
+def test_a_test_is_a_direct_caller_unless_the_question_leaves_tests_out(tmp_path, side, words, tests):
+    files = {
+        "a.py": "def used():\n    pass\n\n\ndef user():\n    used()\n",
+        "tests/test_a.py": "from a import used\n\n\ndef test_used():\n    used()\n",
+    }
+    expect, target = {"items": ["a.py::user", *tests]}, {"kind": "callers", "symbol": "used"}
+    assert Probed(tmp_path, files).passes(
+        Question(f"Who calls used? {words}", expect=expect, target=target), side
+    )

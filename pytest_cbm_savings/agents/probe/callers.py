@@ -26,11 +26,13 @@ _RECEIVER = re.compile(
 )
 
 
-def calls_of(reader: FileReader, sought: list[ProbeSymbol]) -> Steps[list[Hit]]:
+def calls_of(reader: FileReader, sought: list[ProbeSymbol], with_tests: bool) -> Steps[list[Hit]]:
     """The search finds the definitions too, which show whether a name is shared."""
     names = "|".join(sorted({re.escape(each.name.lstrip("#")) for each in sought}))
-    hits = yield from reader.grep(rf"\b({names})([(<\[]|(:.*)? = )", glob=WITHOUT_TESTS)
-    hits = [hit for hit in hits if is_in_scope(hit.file)]
+    hits = yield from reader.grep(
+        rf"\b({names})([(<\[]|(:.*)? = )", glob=None if with_tests else WITHOUT_TESTS
+    )
+    hits = [hit for hit in hits if with_tests or is_in_scope(hit.file)]
     call = re.compile(
         rf"(?:(\w+|[)\]])[?!]?(?:\.|::)|(^\s*\.))?(#?\b(?:{names}))(?:(?:<.*>|\[.*\])?\(|<\{{?$)"
     )
@@ -44,8 +46,9 @@ def calls_of(reader: FileReader, sought: list[ProbeSymbol]) -> Steps[list[Hit]]:
 
 
 class Callers:
-    def __init__(self, reader: FileReader) -> None:
+    def __init__(self, reader: FileReader, with_tests: bool) -> None:
         self._reader = reader
+        self._with_tests = with_tests
         # For each file whose top level has been searched, the lines that begin its definitions.
         self._outlines: dict[str, list[Hit]] = {}
 
@@ -53,7 +56,8 @@ class Callers:
         found: list[ProbeSymbol] = []
         frontier, hop = [sought], 0
         while frontier and hop != hops:
-            holders = yield from self._holders((yield from calls_of(self._reader, frontier)))
+            calls = yield from calls_of(self._reader, frontier, self._with_tests)
+            holders = yield from self._holders(calls)
             new = [each for each in dict.fromkeys(holders) if each not in found]
             found += new
             frontier, hop = [each for each in new if each.name], hop + 1

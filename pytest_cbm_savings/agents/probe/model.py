@@ -63,7 +63,7 @@ class _Conversation:
             GraphStrategy(session.project, session.worktree) if session.project else FileStrategy()
         )
         self._tasks: list[Steps[str | None]] = [strategy.orient()] if session.orientation else []
-        self._tasks.append(answer(strategy, session.target))
+        self._tasks.append(answer(strategy, session.question, session.target))
         self._count = model.count
         schemas = _compact([vars(tool) for tool in session.tools])
         self._context = model.count_repeated(session.system_prompt) + model.count_repeated(schemas)

@@ -42,11 +42,13 @@ class FileStrategy:
             span *= 4
         return [Excerpt(hit.file, hit.line, self._block(hit) or "") for hit in hits]
 
-    def callers(self, sought: ProbeSymbol, hops: int | None) -> Steps[list[ProbeSymbol]]:
-        return Callers(self._reader).within(sought, hops)
+    def callers(self, sought: ProbeSymbol, hops: int | None, with_tests: bool) -> Steps[list[ProbeSymbol]]:
+        return Callers(self._reader, with_tests).within(sought, hops)
 
     def calling_files(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]:
-        return [ProbeSymbol(hit.file) for hit in (yield from calls_of(self._reader, [sought]))]
+        return [
+            ProbeSymbol(hit.file) for hit in (yield from calls_of(self._reader, [sought], with_tests=False))
+        ]
 
     def subtypes(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]:
         return subtypes_of(self._reader, sought)

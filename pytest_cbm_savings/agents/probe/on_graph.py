@@ -64,22 +64,29 @@ class GraphStrategy:
     def _query(self, match: str, where: list[str], *properties: str) -> Steps[list[payloads.Row]]:
         """These properties of each node `c` that matches."""
         returned = ", ".join(f"c.{name}" for name in properties)
-        query = f"MATCH {match} WHERE {' AND '.join(where)} RETURN DISTINCT {returned}"
+        conditions = f" WHERE {' AND '.join(where)}" if where else ""
+        query = f"MATCH {match}{conditions} RETURN DISTINCT {returned}"
         return (yield from self._rows("query_graph", "rows", query=query))
 
-    def _leading_to(self, sought: ProbeSymbol, edge: str, *properties: str) -> Steps[list[payloads.Row]]:
+    def _leading_to(
+        self, sought: ProbeSymbol, edge: str, *properties: str, with_tests: bool = False
+    ) -> Steps[list[payloads.Row]]:
         # trace_path gives no file paths, nor Go's receivers, and looking them up would cost a second request.
         where = [f"f.parent_class ENDS WITH '.{sought.owner}'"] if sought.owner else []
         where += [f"f.file_path = {_quoted(sought.file)}"] if sought.file else []
+        where += [] if with_tests else ["c.is_test = false"]
         match = f"(f {{name: '{sought.name}'}})<-[:{edge}]-(c)"
-        rows = yield from self._query(match, [*where, "c.is_test = false"], *properties)
+        rows = yield from self._query(match, where, *properties)
         if not rows and sought.owner:  # a function that is assigned to a member has no class
-            return (yield from self._leading_to(replace(sought, owner=""), edge, *properties))
+            plain = replace(sought, owner="")
+            return (yield from self._leading_to(plain, edge, *properties, with_tests=with_tests))
         return rows
 
-    def callers(self, sought: ProbeSymbol, hops: int | None) -> Steps[list[ProbeSymbol]]:
+    def callers(self, sought: ProbeSymbol, hops: int | None, with_tests: bool) -> Steps[list[ProbeSymbol]]:
         edge = {1: "CALLS", None: "CALLS*"}.get(hops, f"CALLS*1..{hops}")
-        rows = yield from self._leading_to(sought, edge, "name", "parent_class", "file_path")
+        rows = yield from self._leading_to(
+            sought, edge, "name", "parent_class", "file_path", with_tests=with_tests
+        )
         return list(map(_symbol, rows))
 
     def calling_files(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]:

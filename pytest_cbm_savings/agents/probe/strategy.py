@@ -1,5 +1,6 @@
 """What the two strategies share: their form, the scope of a question, and the wording of their answers."""
 
+import re
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -13,6 +14,9 @@ T = TypeVar("T")
 Call = tuple[str, dict[str, Any]]
 # A strategy yields the calls of one turn, is sent their results, and returns what it found.
 Steps = Generator[list[Call], list[ToolResult], T]
+_LEAVES_OUT_TESTS = re.compile(
+    r"(?i)\b(leave out|without|exclud\w+|ignor\w+|outside|except|non)\b[^.?]*\btest"
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,9 @@ class Strategy(Protocol):
 
     def sources(self, sought: ProbeSymbol) -> Steps[list[Excerpt]]: ...
 
-    def callers(self, sought: ProbeSymbol, hops: int | None) -> Steps[list[ProbeSymbol]]: ...
+    def callers(
+        self, sought: ProbeSymbol, hops: int | None, with_tests: bool
+    ) -> Steps[list[ProbeSymbol]]: ...
 
     def calling_files(self, sought: ProbeSymbol) -> Steps[list[ProbeSymbol]]: ...
 
@@ -60,7 +66,7 @@ def is_in_scope(file: str) -> bool:
     return not is_aside(file)
 
 
-def answer(strategy: Strategy, target: Target) -> Steps[str]:
+def answer(strategy: Strategy, question: str, target: Target) -> Steps[str]:
     kind = target["kind"]
     if kind == "functions":
         return _block((yield from strategy.functions(target["file"])))
@@ -76,7 +82,11 @@ def answer(strategy: Strategy, target: Target) -> Steps[str]:
     if kind == "calling-files":
         return _block(_own((yield from strategy.calling_files(sought))))
     if kind in HOPS:
-        callers = _own((yield from strategy.callers(sought, HOPS[kind])))
+        # A chain is followed through the project's own code, but a test is a direct caller like any other.
+        with_tests = kind == "callers" and not _LEAVES_OUT_TESTS.search(question)
+        callers = yield from strategy.callers(sought, HOPS[kind], with_tests)
+        if not with_tests:
+            callers = _own(callers)
         # Functions are asked for, so top-level code is named only when none calls it.
         return _block([each for each in callers if each.name] or callers)
     return _block(_own((yield from strategy.subtypes(sought))))

@@ -83,7 +83,7 @@ def preflight(of, cache):
 
 
 def probed(target, root, call):
-    steps, results = answer(GraphStrategy("shop", root), target), None
+    steps, results = answer(GraphStrategy("shop", root), "Leave out tests.", target), None
     while True:
         try:
             calls = steps.send(results)
