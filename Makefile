@@ -20,7 +20,8 @@ test: $(VENV)/.test
 
 test-clients: $(VENV)/.test
 	npm install --silent --no-save --prefix $(VENV)/clients $(CLIENTS)
-	CBM_CLIENTS="$(abspath $(VENV))/clients/node_modules/.bin" $(BIN)/pytest -n auto -q tests/agents/clients/test_real.py
+	CBM_CLIENTS="$(abspath $(VENV))/clients/node_modules/.bin" $(BIN)/pytest -n auto -q tests/agents/clients \
+		tests/report/test_html_browser.py
 
 # Enough of the tests to reach every dependency.
 LOWEST := tests/agents/test_loop.py tests/agents/test_prices.py tests/agents/clients/test_audit.py \

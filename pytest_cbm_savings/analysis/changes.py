@@ -86,14 +86,18 @@ def _compare(
     pairs = [[pair for pair in side if pair.question_id not in left_out] for side in counted]
     questions = len({pair.question_id for pair in pairs[0]})
     shared = _shared_baselines((a.manifest, b.manifest), pairs)
+    # A run that could stop early allows for its looks here too.
+    error_rate = min(a.plan.error_rate, b.plan.error_rate)
     measures = {
-        name: _measure(_pooled(shared, name), *(counts_of(p, "full_session", name) for p in pairs))
+        name: _measure(
+            error_rate, _pooled(shared, name), *(counts_of(p, "full_session", name) for p in pairs)
+        )
         for name in MEASURES
     }
     apart = [[pair for pair in side if pair.question_id not in shared] for side in pairs]
     quality: dict[Side, Change] = {
-        "graph": _quality(*(scores_of(side, "graph") for side in pairs)),
-        "baseline": _quality(*(scores_of(side, "baseline") for side in apart)),
+        "graph": _quality(error_rate, *(scores_of(side, "graph") for side in pairs)),
+        "baseline": _quality(error_rate, *(scores_of(side, "baseline") for side in apart)),
     }
     result_a, result_b = (result_of(run, run.plan.names[0]) for run in (a, b))
     incomplete = _incomplete("A", result_a) or _incomplete("B", result_b)
@@ -191,7 +195,7 @@ def _pooled(shared: Mapping[str, list[SessionRecord]], measure: str) -> dict[str
     return {question: counts(sessions) for question, sessions in shared.items()}
 
 
-def _measure(pooled: Mapping[str, list[float]], a: Counts, b: Counts) -> MeasureChange:
+def _measure(error_rate: float, pooled: Mapping[str, list[float]], a: Counts, b: Counts) -> MeasureChange:
     shared = sorted(a.keys() & b.keys())
     before, after = (
         [
@@ -205,13 +209,17 @@ def _measure(pooled: Mapping[str, list[float]], a: Counts, b: Counts) -> Measure
     )
     # With B in the place of the baseline, each ratio is B / A.
     rows = list(zip(shared, before, after, strict=True))
-    baseline = Comparison.of({q: [(new[0], old[0])] for q, old, new in rows if q not in pooled})
-    graph = Comparison.of({q: [(new[1], old[1])] for q, old, new in rows})
+    baseline = Comparison.of(
+        {q: [(new[0], old[0])] for q, old, new in rows if q not in pooled}, error_rate=error_rate
+    )
+    graph = Comparison.of({q: [(new[1], old[1])] for q, old, new in rows}, error_rate=error_rate)
     ratio_a, ratio_b = (
         fsum(mean for mean, _ in means) / total if total else None
         for means, total in ((before, graph.graph), (after, graph.baseline))
     )
-    interval = ratio_change_interval([[pair] for pair in before], [[pair] for pair in after])
+    interval = ratio_change_interval(
+        [[pair] for pair in before], [[pair] for pair in after], error_rate=error_rate
+    )
     return MeasureChange(
         _relative(len(shared), graph.graph, graph.baseline, graph.ratio_interval),
         _relative(baseline.questions, baseline.graph, baseline.baseline, baseline.ratio_interval),
@@ -224,8 +232,8 @@ def _relative(questions: int, a: float | None, b: float | None, factors: Interva
     return Change(questions, a, b, change, factors and (100 * factors[0] - 100, 100 * factors[1] - 100))
 
 
-def _quality(a: Mapping[str, list[float]], b: Mapping[str, list[float]]) -> Change:
+def _quality(error_rate: float, a: Mapping[str, list[float]], b: Mapping[str, list[float]]) -> Change:
     means = [(fmean(a[question]), fmean(b[question])) for question in sorted(a.keys() & b.keys())]
-    difference = difference_of([[pair] for pair in means])
+    difference = difference_of([[pair] for pair in means], error_rate=error_rate)
     before, after = (mean_of([pair[at] for pair in means]) for at in (0, 1))
     return Change(len(means), before, after, difference.mean, difference.interval)

@@ -16,6 +16,7 @@ MEASURE_NAMES = {
     "uncached_cost": "cost without cache",
 }
 # The capitals with which a notice or a gate's line begins.
+GRADERS = {"hook": "your hook", "judge": "the judge", "expect": "what is expected", "person": "a person"}
 _LABEL = re.compile(r"[A-Z][A-Z' -]{3,}(?=[:.] )|(?:PASS|FAIL)ED(?= )")
 
 

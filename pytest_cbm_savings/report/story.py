@@ -7,10 +7,9 @@ from ..errors import InputError
 from ..records import BASELINE, Manifest, Question, SessionRecord, Trial
 from ..store.directory import RunDirectory
 from .calls import Call, calls_in
-from .parts import change_in, dollars, figure, plural, score
+from .parts import GRADERS, change_in, dollars, figure, plural, score
 from .terminal import WIDTH, Line, Style, printable
 
-_GRADERS = {"hook": "your hook", "judge": "the judge", "expect": "what is expected", "person": "a person"}
 _GRADE_STYLES: dict[str, Style] = {"PASS": "green", "PARTIAL": "yellow", "FAIL": "red"}
 # The lines that are kept of a long text: from its start, and from its end.
 _OF_ARGUMENTS, _OF_A_RESULT, _OF_PROSE = (3, 0), (6, 0), (20, 20)
@@ -81,7 +80,7 @@ class Story:
             yield from self._text(session.answer, 5, _OF_PROSE)
         grade = session.grade
         points = "" if session.score is None else f", score {score(session.score)}"
-        by = f", by {_GRADERS[session.graded_by]}" if session.graded_by else ""
+        by = f", by {GRADERS[session.graded_by]}" if session.graded_by else ""
         yield Line(f"  Grade: {grade.verdict}{points}{by}", _GRADE_STYLES.get(grade.verdict))
         yield from self._text(grade.reason, 5, _OF_PROSE)
 

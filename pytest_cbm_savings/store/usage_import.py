@@ -96,6 +96,8 @@ def _gap(path: Path, trials: Sequence[Trial]) -> str | None:
     others = path.with_stem(f"{path.stem}_excluded")
     if path.name == "usage.csv" and (directory := RunDirectory(path.parent)).holds_a_run:
         run = directory.read()
+        if run.plan.looks:
+            return f"the run beside this file could stop early, which the file does not show. {advice}"
         whole = run.ending and not (run.ending.stop or run.plan.partial_shard)
         if not whole or any(trial.exclusions for trial in run.trials) or run.plan.picked_by_outcome:
             return f"the run beside this file has pairs or attempts that the file lacks. {advice}"

@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from pytest_cbm_savings.cli import main
-from pytest_cbm_savings.store.directory import FORMAT_VERSION
 
 from support.project import BAR
 from support.records import FORMAT_1
+
+RELEASED_FORMATS = (1, 2)
 
 
 def contains(new, old):
@@ -24,7 +25,7 @@ def contains(new, old):
     return new == old
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("number", RELEASED_FORMATS)
 def test_a_directory_of_each_format_opens_whole(command, number):
     directory = FORMAT_1.with_name(f"format-{number}")
     written = json.loads((directory / "summary.json").read_text())
@@ -35,6 +36,14 @@ def test_a_directory_of_each_format_opens_whole(command, number):
         del written["gates"], written["incomplete"]
     assert contains(command("report", directory, "--format=json").json, written)
     assert command("report", directory, "--format=csv").output == (directory / "usage.csv").read_text()
+
+
+@pytest.mark.parametrize("number", RELEASED_FORMATS)
+def test_compare_and_plan_work_on_each_format(command, number):
+    directory = FORMAT_1.with_name(f"format-{number}")
+    changes = command("compare", directory, directory, "--format=json").json
+    assert (changes["measures"]["tokens"]["graph"]["change"], changes["controls"]) == (0, [])
+    assert "at least 5 questions" in command("plan", directory).text
 
 
 def test_an_excluded_pair_fails_a_gate_that_the_other_pairs_meet(command):

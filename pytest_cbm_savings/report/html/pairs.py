@@ -6,11 +6,9 @@ from typing import NamedTuple
 from ...analysis import rubric
 from ...records import BASELINE, JudgePass, Pair, Plan, Question, Run, SessionRecord, Side, Split, Trial
 from ...store.directory import RunDirectory
-from ..parts import dollars, figure, plural, score
+from ..parts import GRADERS, dollars, figure, plural, score
 from .call_list import CallList, call_list
 from .limits import LONGEST_LINE, MOST_QUOTATIONS, only_first, shortened, start_and_end
-
-_GRADERS = {"hook": "your hook", "judge": "the judge", "expect": "what is expected", "person": "a person"}
 
 
 class Quoted(NamedTuple):
@@ -143,7 +141,7 @@ def _parts(split: Split) -> str:
 
 
 def _grading(session: SessionRecord) -> str:
-    by = f", by {_GRADERS[session.graded_by]}" if session.graded_by else ""
+    by = f", by {GRADERS[session.graded_by]}" if session.graded_by else ""
     return f"Score {score(session.score)}{by}.\n{shortened(session.grade.reason)}"
 
 
