@@ -135,7 +135,7 @@ class SetUp:
     mode: str = setting(
         "full", {"enum": ["full", "moderate", "fast"]}, "CBM's index mode", control="run", option="MODE"
     )
-    cbm_env: Mapping[str, str | float] = setting(
+    cbm_env: Mapping[str, str] = setting(
         {},
         {
             "type": "object",

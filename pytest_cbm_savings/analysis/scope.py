@@ -203,6 +203,8 @@ def _files_of(question: Question) -> Iterator[str]:
 def departures_from_set_up(condition: Condition) -> Iterator[str]:
     """From the method's: CBM, with its six tools and nothing else."""
     server, tools, title = condition.server, condition.graph_tools, f"The {condition.name} condition"
+    if server and server.installed:
+        return
     if server and server.kind == "external":
         yield f"The graph was the MCP server {server.name}, not CBM, with {', '.join(tools)}."
         checked = "only its `check` call" if server.set_up.get("check") else "no query"

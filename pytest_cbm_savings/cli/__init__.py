@@ -3,14 +3,15 @@
 import argparse
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from ..errors import InfrastructureError, InputError
 from ..names import VERSION
 from ..redaction import Redactor
+from . import compare, doctor, grade, history, init, latency, plan, report, run, show, soak, study, usage
+
+_COMMANDS = (run, show, report, init, doctor, grade, compare, history, study, plan, latency, soak, usage)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,9 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in pkgutil.iter_modules(__path__):
-        if add_to := getattr(import_module(f".{module.name}", __name__), "add_to", None):
-            add_to(commands)
+    for module in _COMMANDS:
+        module.add_to(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

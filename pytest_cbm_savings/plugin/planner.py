@@ -73,7 +73,7 @@ class Planner:
         self._skipped_modules: list[str] = []
         self._in_other_shards: set[TrialKey] = set()
         self._config = config
-        self._settings = settings
+        self.settings = settings
         self._declared: dict[object, Declared] = {}
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -135,8 +135,8 @@ class Planner:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
         """A shard is dealt from the sorted pairs that remain, so that order plugins cannot change it."""
         yield
-        if self._settings.shard:
-            number, count = map(int, self._settings.shard.split("/"))
+        if self.settings.shard:
+            number, count = map(int, self.settings.shard.split("/"))
             keys = sorted({self.asked[item].key for item in items if self._due(item)})
             self._in_other_shards = set(keys) - set(keys[number - 1 :: count])
             gone = [i for i in items if i in self.asked and self.asked[i].key in self._in_other_shards]
@@ -150,12 +150,12 @@ class Planner:
     def _why_not(self, question: Question) -> str | None:
         if not question.applies:
             return "it is declared so"
-        return "the probe needs a target" if self._settings.agent == "probe" and not question.target else None
+        return "the probe needs a target" if self.settings.agent == "probe" and not question.target else None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
         self.problems += duplicate_ids(self._declared.values())
-        if self._settings.until_settled:
+        if self.settings.until_settled:
             self._put_in_seeded_order(session.items)
         self.collected = self._collect(session.items)
         if path := os.environ.get(PLAN_VARIABLE):
@@ -169,7 +169,7 @@ class Planner:
 
         def place(item: pytest.Item) -> tuple[bytes, int]:
             question_id, replicate = self.asked[item].key
-            return place_in_order(question_id, self._settings.seed), replicate
+            return place_in_order(question_id, self.settings.seed), replicate
 
         ordered = iter(sorted((item for item in items if item in self.asked), key=place))
         items[:] = [next(ordered) if item in self.asked else item for item in items]
@@ -205,7 +205,7 @@ class Planner:
             picked_by_outcome=picked_by_outcome(self._config),
             problems=tuple(dict.fromkeys(problems)),
             hooks=implementations(self._config),
-            elsewhere=tuple(self._in_other_shards if self._settings.shard else self._deselected(selected)),
+            elsewhere=tuple(self._in_other_shards if self.settings.shard else self._deselected(selected)),
         )
 
     def _deselected(self, selected: Sequence[pytest.Item]) -> set[TrialKey]:
@@ -215,7 +215,7 @@ class Planner:
         """Questions must not be measured without the gates that stand beside them."""
         cwd = self._config.invocation_params.dir
         for directory in sorted({item.path.parent for item in items}):
-            if (nearest := find_settings(directory)) and nearest.parent != Path(self._settings.home):
+            if (nearest := find_settings(directory)) and nearest.parent != Path(self.settings.home):
                 yield (
                     f"{os.path.relpath(nearest, cwd)}: these settings would not apply to the questions "
                     f"beside them. Measure them by themselves: pytest {os.path.relpath(nearest.parent, cwd)}"
@@ -223,7 +223,7 @@ class Planner:
 
     def _why_no_questions(self, not_applicable: dict[str, str]) -> str:
         if self._in_other_shards:
-            return f"Shard {self._settings.shard} is empty: there are more shards than pairs."
+            return f"Shard {self.settings.shard} is empty: there are more shards than pairs."
         if not_applicable:
             causes = " or ".join(sorted(set(not_applicable.values())))
             return f"There are no questions to measure: none applies, because {causes}."
@@ -236,7 +236,7 @@ class Planner:
 
     def _subset(self, selected: int, wanted: int) -> Subset:
         return Subset(
-            paths=narrowed_paths(self._config, Path(self._settings.home)),
+            paths=narrowed_paths(self._config, Path(self.settings.home)),
             ignored=ignored_paths(self._config),
             skipped_modules=tuple(self._skipped_modules),
             deselected=len(self.asked) - selected - len(self._in_other_shards),

@@ -38,7 +38,7 @@ def pytest_runtestloop(session: pytest.Session) -> Generator[None, object, objec
     if typed and any(isinstance(plugin, Controller) for plugin in config.pluginmanager.get_plugins()):
         planner = config.pluginmanager.get_plugin(PLANNER)
         assert isinstance(planner, Planner)
-        settings = planner._settings
+        settings = planner.settings
         if settings.agent != "probe" or settings.judge not in (None, "none"):
             with usage_errors(), open_environment(settings) as environment:
                 collected = _collected(config, planner, environment)

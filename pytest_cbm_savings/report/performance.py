@@ -87,17 +87,20 @@ def _indexes(latency: LatencyResult) -> Iterator[Part]:
 
 
 def _timings(title: str, tools: Mapping[str, Timings], logged: bool) -> Iterator[Table]:
-    rows = [
-        [
-            *(tool, figure(t.count), figure(t.errors), *[figure(t.zero_results)] * logged),
-            *map(_ms, (t.p50_ms, t.p95_ms, t.max_ms)),
-            *[f"{figure(t.cbm_p50_ms)} / {figure(t.cbm_p95_ms)}"] * logged,
-        ]
-        for tool, t in tools.items()
-    ]
+    """Only where CBM's log was read are its own times, and the calls with no result, known."""
+    header = [f"{title}, in ms", "calls", "errors", "p50", "p95", "max"]
+    if logged:
+        header = [*header[:3], "zero", *header[3:], "CBM's p50 / p95"]
+    rows = []
+    for tool, timings in tools.items():
+        counts = [figure(timings.count), figure(timings.errors)]
+        times = [_ms(timings.p50_ms), _ms(timings.p95_ms), _ms(timings.max_ms)]
+        if logged:
+            counts.append(figure(timings.zero_results))
+            times.append(f"{figure(timings.cbm_p50_ms)} / {figure(timings.cbm_p95_ms)}")
+        rows.append([tool, *counts, *times])
     if rows:
-        counts = ["calls", "errors", *["zero"] * logged]
-        yield Table([f"{title}, in ms", *counts, "p50", "p95", "max", *["CBM's p50 / p95"] * logged], rows)
+        yield Table(header, rows)
 
 
 def _queries(latency: LatencyResult) -> Iterator[Part]:
@@ -121,8 +124,7 @@ def _queries(latency: LatencyResult) -> Iterator[Part]:
         f"Diagnostics, after minus before: queries {figure(counters.queries)}, "
         f"errors {figure(counters.errors)}, time in tools {_ms(total)} ms, "
         f"memory {_mib(counters.rss_bytes)} MiB, descriptors {figure(counters.descriptors)}."
-        + " They do not match the calls made, so they cannot be attributed."
-        * (not counters.attributed)
+        + ("" if counters.attributed else " They do not match the calls made, so they cannot be attributed.")
     )
 
 

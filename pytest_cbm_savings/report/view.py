@@ -136,7 +136,8 @@ def _scope(result: ConditionResult) -> Iterator[str]:
         f"{at_most}{plural(scope.replicates, 'replicate')}, "
         f"{scope.counted_pairs:,} of {scope.planned_pairs:,} pairs counted."
     )
-    if without := scope.planned_questions - scope.questions:
+    asked = result.settled.questions if result.settled else scope.planned_questions
+    if without := asked - scope.questions:
         lost = losses_of(result).questions
         names = f" Lost whole: {some(lost, 10)}." if lost else ""
         yield f"No pair counts for {without:,} of the questions, so no figure covers them.{names}"

@@ -86,6 +86,7 @@ def _conditions(
     for name, own in shared.get("conditions", {SetUp.name: {}}).items():
         places = {**shared_places, **_places(file, own, "conditions", name)}
         values = {**shared, **_with_absolute_paths(own, home)}
+        values["cbm-env"] = {variable: str(value) for variable, value in values.get("cbm-env", {}).items()}
         set_up = SetUp(name=name, places=places, **arguments_for(SetUp, values))
         if set_up.server != CBM:
             servers = shared.get("servers", {})

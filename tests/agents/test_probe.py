@@ -169,7 +169,7 @@ def answer_of(steps, reply):
 def from_files(root, files, kind, symbol):
     write(root, files)
     view = FileView(root.resolve(), files)
-    steps = answer(FileStrategy(), {"kind": kind, "symbol": symbol})
+    steps = answer(FileStrategy(), "Q", {"kind": kind, "symbol": symbol})
     return answer_of(steps, lambda tool, arguments: asyncio.run(run_file_tool(view, tool, arguments)))
 
 
@@ -213,7 +213,7 @@ def test_the_file_strategy_follows_a_search_to_its_last_page(tmp_path, monkeypat
 
 
 def from_graph(tmp_path, kind, reply):
-    steps = answer(GraphStrategy("p", tmp_path), {"kind": kind, "symbol": "f"})
+    steps = answer(GraphStrategy("p", tmp_path), "Q", {"kind": kind, "symbol": "f"})
     return answer_of(steps, lambda _, arguments: ToolResult(reply(arguments)))
 
 

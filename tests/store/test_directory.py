@@ -34,6 +34,11 @@ def test_a_directory_of_each_format_opens_whole(command, number):
     if number == 1:
         # It passed its gate although a pair had failed.
         del written["gates"], written["incomplete"]
+    else:
+        # It counted the refresh before one session twice, since a later attempt took that session over.
+        median = pytest.approx(0.000773, abs=1e-6)
+        written["index"] |= {"refreshes": 2, "refresh_median_seconds": median}
+        written["index"]["refresh_classes"] = dict.fromkeys(written["index"]["refresh_classes"], 2)
     assert contains(command("report", directory, "--format=json").json, written)
     assert command("report", directory, "--format=csv").output == (directory / "usage.csv").read_text()
 
@@ -43,7 +48,7 @@ def test_compare_and_plan_work_on_each_format(command, number):
     directory = FORMAT_1.with_name(f"format-{number}")
     changes = command("compare", directory, directory, "--format=json").json
     assert (changes["measures"]["tokens"]["graph"]["change"], changes["controls"]) == (0, [])
-    assert "at least 5 questions" in command("plan", directory).text
+    assert "this one has 2" in command("plan", directory).error
 
 
 def test_an_excluded_pair_fails_a_gate_that_the_other_pairs_meet(command):

@@ -287,7 +287,7 @@ def test_only_the_login_is_inherited_and_it_reaches_no_file(project, claude, mon
         monkeypatch.setenv(name, "/theirs")
     claude(f"""
         assert "CLAUDE_CODE_SIMPLE" not in os.environ and "/theirs" not in os.environ.values()
-        assert os.environ["ANTHROPIC_AUTH_TOKEN"] == {key!r} and sys.argv[sys.argv.index("--model") + 1] == "opus"
+        assert os.environ["ANTHROPIC_AUTH_TOKEN"] == {key!r} and "--model opus" in " ".join(sys.argv)
         print({token!r}, file=sys.stderr)
         return {key + token!r}
         """)

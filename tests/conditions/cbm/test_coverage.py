@@ -32,9 +32,12 @@ def test_the_manifest_names_the_source_that_is_on_no_page_of_the_graphs_files(pr
             at = arguments.get("offset", 0)
             return {"columns": ["f.file_path"], "rows": [[files[at]]], "has_more": at + 1 < len(files)}
         """)
-    cbm = project.run("--cbm-agent=probe", paging).manifest["conditions"][0]["server"]["coverage"]
-    assert (cbm["skipped_files"], cbm["left_out"]) == (3, ["shop/bad.py", "web/"])
-    assert cbm["executable_sha256"] is None
+    server = project.run("--cbm-agent=probe", paging).manifest["conditions"][0]["server"]
+    assert (server["coverage"]["skipped_files"], server["coverage"]["left_out"]) == (
+        3,
+        ["shop/bad.py", "web/"],
+    )
+    assert server["executable_sha256"] is None
 
 
 def test_what_a_real_cbm_leaves_out(project, real_cbm):
