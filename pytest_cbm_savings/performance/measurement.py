@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..conditions.servers.cbm.binary import Binary
-from ..conditions.servers.cbm.server import tuning
 from ..errors import InputError
 from ..machine import this_machine
 from ..records import PERFORMANCE_FORMAT, PerformanceSetup, Phase, Symbol, now
@@ -45,7 +44,7 @@ class Measurement:
             cbm_version=binary.version,
             stand_in=binary.stand_in,
             mode=settings.primary.mode,
-            cbm_environment=tuning(settings.primary),
+            cbm_environment=dict(settings.primary.cbm_env),
             withheld=frozen.withheld,
             workload=f"that of {Path(settings.workload).name}"
             if settings.workload

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..conditions.servers.cbm.binary import run_command
 from ..conditions.servers.cbm.processes import end_processes
-from ..conditions.servers.cbm.server import PrivateServer, tuning
+from ..conditions.servers.cbm.server import PrivateServer
 from ..conditions.servers.environment import child_environment
 from ..errors import DeadServer, InputError
 from ..records import LEGS
@@ -43,7 +43,7 @@ async def run_script(job: Job, minutes: int) -> None:
     folders = [job.directory / name for name in LEGS.values()]
     with finished(*folders):
         server = PrivateServer(
-            job.binary, home, _script_projects(home), tuning(job.settings.primary), diagnostics=True
+            job.binary, home, _script_projects(home), job.settings.primary.cbm_env, diagnostics=True
         )
         await asyncio.to_thread(server.set_up)
         for folder in folders:

@@ -17,7 +17,7 @@ from ..conditions.servers.cbm.index_log import ARTIFACT, classify, logged_peak_b
 from ..conditions.servers.cbm.logs import DaemonLog, Record, named
 from ..conditions.servers.cbm.preflight import Preflight, Subject
 from ..conditions.servers.cbm.processes import Processes, end_processes
-from ..conditions.servers.cbm.server import PrivateServer, tuning
+from ..conditions.servers.cbm.server import PrivateServer
 from ..conditions.servers.cbm.symbols import MAX_CANDIDATES
 from ..conditions.servers.connection import Connection
 from ..errors import DeadServer, InfrastructureError, IsolationBreach, PreflightFailure
@@ -63,7 +63,7 @@ class TimedServer:
         self._frozen = frozen
         self._slot = slot
         self._server = PrivateServer(
-            job.binary, slot.home, slot.path, tuning(job.settings.primary), diagnostics=True
+            job.binary, slot.home, slot.path, job.settings.primary.cbm_env, diagnostics=True
         )
         self._log = DaemonLog(self._server.cache)
         self._connection: Connection | None = None

@@ -27,7 +27,7 @@ def test_an_answer_is_derived_at_the_measured_commit(project, model):
     ]
     (question,) = later.manifest["questions"]
     assert (question["target"]["symbol"], len(question["expect"]["items"])) == ("add_tax", 3)
-    assert "which were read whole: graph 0, baseline 1." in later.text
+    assert "which were read whole: baseline 1, graph 0." in later.text
     assert list(later.summary["difficulties"]) == ["navigation"]
     requests = {request.system.split("\n\n")[0] for request in model.requests}
     assert len(requests) == 1

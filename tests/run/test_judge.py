@@ -22,7 +22,7 @@ def grades(run):
 @pytest.mark.parametrize(("judge", "workers"), [("openai", "0"), ("anthropic", "2")])
 def test_grades_follow_the_answers_and_the_judges_usage_stays_apart(project, model, judge, workers):
     model.script = with_judge(agent=answering(baseline="Nothing calls it."))
-    options = [AGENT, f"--cbm-judge={judge}:scripted-judge", "--cbm-replicates=4", "-n", workers]
+    options = [AGENT, f"--cbm-judge={judge}:scripted-judge", "--cbm-replicates=4", "-v", "-n", workers]
     run = project.run_in_subprocess(*options)
     run.counts(passed=8)
     assert grades(run) == [("FAIL", "PASS")] * 8

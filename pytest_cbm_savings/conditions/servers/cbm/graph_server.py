@@ -12,7 +12,7 @@ from .binary import find_command, identify
 from .coverage import LeftOut, left_out
 from .installation import Installation
 from .preflight import Preflight, Subject
-from .server import PrivateServer, tuning
+from .server import PrivateServer
 from .symbols import symbols_for
 
 _OWN_FILES = frozenset({".cbmignore", ".codebase-memory.json"})
@@ -43,7 +43,7 @@ class CbmServer:
     def begin(self, slot: Slot) -> PreflightRun:
         if not (pool := self.pools.get(slot.number)):
             pool = self.pools[slot.number] = PrivateServer(
-                self.binary, slot.home, slot.path, tuning(self._set_up)
+                self.binary, slot.home, slot.path, self._set_up.cbm_env
             )
         preflight = Preflight(Subject.of(self._settings, self._set_up, self._frozen, slot), pool.cache)
 

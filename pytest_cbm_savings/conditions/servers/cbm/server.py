@@ -6,15 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....mirrors import mirror
-from ....settings import SetUp
 from ....worktrees.environment import NO_USER_CONFIG
 from ..connection import McpServer
 from ..pool import Pool
 from .binary import Binary, run_command
-
-
-def tuning(set_up: SetUp) -> dict[str, str]:
-    return {name: str(value) for name, value in set_up.cbm_env.items()}
 
 
 class PrivateServer(Pool):
