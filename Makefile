@@ -15,8 +15,9 @@ demo: $(VENV)/.test
 docs: $(VENV)/.test
 	$(BIN)/python docs/generate.py
 
+# Many tests wait for a server or a time-out, so even two cores keep four workers busy.
 test: $(VENV)/.test
-	$(BIN)/pytest -n auto -q
+	$(BIN)/pytest -n 4 --dist worksteal -q
 
 test-clients: $(VENV)/.test
 	npm install --silent --no-save --prefix $(VENV)/clients $(CLIENTS)

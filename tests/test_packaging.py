@@ -45,9 +45,10 @@ def without_extras(*arguments):
     return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
 
 
-def test_a_custom_client_needs_no_extra(project):
+@pytest.mark.parametrize("command", ["run", "doctor"])
+def test_a_custom_client_needs_no_extra(project, command):
     project.client()
-    done = without_extras("run")
+    done = without_extras(command, "--agent=custom:m")
     assert done.returncode == 0, done.stdout + done.stderr
 
 

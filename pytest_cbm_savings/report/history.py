@@ -8,7 +8,7 @@ from .changes import control_in_words
 from .parts import Listing, Section, Table, View, figure, notices, percent, plural, score, section, span
 
 RUNS = "Runs"
-_HEADER = ("run", "commit", "reduction", "95% interval", "baseline", "graph", "95% interval", "index")
+_HEADER = ("run", "commit", "reduction", "interval", "baseline", "graph", "interval", "index")
 
 
 def history_view(history: History) -> View:
@@ -22,7 +22,7 @@ def history_view(history: History) -> View:
         lead.append(f"UNREADABLE: this leaves out {plural(len(history.unreadable), 'run')}, named below.")
     method = (
         "The reduction is in tokens of full_session. Then come each side's mean score, and the cold index's "
-        "seconds. A * marks a run whose controls differ from those of the run before."
+        "seconds. Intervals are 95%. A * marks a run whose controls differ from those of the run before."
     )
     changes = [
         f"Run {run.number}, {control_in_words(control, '{}, then {}')}"

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..agents.clients import CLIENTS, client_class
-from ..agents.clients.agent import ClientAgent
-from ..agents.clients.first_request import send_to_loopback, shown_to_the_model
 from ..agents.clients.first_request_server import keeping_requests
 from ..conditions.workspace import Workspaces
 from ..errors import ClientFailure
@@ -51,6 +49,10 @@ async def first_request(
 
 async def _captured(environment: RunEnvironment, manifest: Manifest, spec: SessionSpec) -> FirstRequest:
     """In a whole session, so that its checks show whether the client had all that the condition gives it."""
+    # These need the `clients` extra.
+    from ..agents.clients.agent import ClientAgent
+    from ..agents.clients.first_request import send_to_loopback, shown_to_the_model
+
     settings = replace(environment.settings, budget=spec.budget)
     workspaces = Workspaces(environment.frozen, environment.indexes if spec.condition.server else {})
     ended: list[SessionRecord] = []

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from ..agents.clients import CLIENTS
-from ..agents.probe.model import ProbeModel
 from ..errors import InputError
+from ..extras import require_extra
 from ..records import BASELINE, AgentInfo
 from .first_requests import FirstRequest
 
@@ -12,6 +12,9 @@ from .first_requests import FirstRequest
 def fixed_tokens(agent: AgentInfo, requests: Mapping[str, FirstRequest], tokenizer: str) -> Iterator[str]:
     """`requests` go by condition, and have the baseline's."""
     try:
+        require_extra("probe", "Counting tokens")
+        from ..agents.probe.model import ProbeModel
+
         counter = ProbeModel(tokenizer)
     except InputError:
         unit, sizes = "characters", {name: request.characters for name, request in requests.items()}

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..agents.prices import Prices
 from ..errors import InputError
 from ..grading.judge_prompt import SYSTEM_PROMPT as JUDGE_PROMPT
 from ..records import BASELINE, AgentInfo, Manifest, Question, Run, Usage, total_of
@@ -164,8 +163,11 @@ def least_use(
 def _floor(agent: AgentInfo, model: str | None, sizes: Sequence[int]) -> Estimate:
     """`sizes` has the characters of each request."""
     tokens = [size // CHARACTERS_PER_TOKEN for size in sizes]
-    if not model:
+    # A custom client reports its own cost, and needs no price list.
+    if not model or agent.name == "custom":
         return Estimate(sum(tokens), None)
+    from ..agents.prices import Prices
+
     prices = Prices(agent.prices, model, agent.endpoint, chosen_as=agent.model).with_main(model)
     cost_of = {count: prices.priced(Usage(count, 0), model).cost_usd for count in set(tokens)}
     return Estimate(sum(tokens), total_of(cost_of[count] for count in tokens))

@@ -268,3 +268,10 @@ def test_the_file_strategy_reads_functions_assigned_to_members_and_annotated_met
     files = {"app.js": code, "A.java": java}
     assert from_files(tmp_path, files, "source", "start").startswith(f"app.js:1\n```\n{code}```")
     assert from_files(tmp_path, files, "callers", "prepare") == block("A.java::A.fetch", "app.js::app.start")
+
+
+def test_the_file_strategy_reads_a_rust_method_with_a_restricted_visibility(tmp_path):
+    files = {
+        "a.rs": "fn used() {}\n\nimpl Cart {\n    pub(crate) fn total(&self) {\n        used();\n    }\n}\n"
+    }
+    assert "a.rs::Cart.total" in from_files(tmp_path, files, "callers", "used")

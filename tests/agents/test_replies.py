@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -9,9 +10,10 @@ import pytest
 
 from pytest_cbm_savings.agents.selection import ClientHook, select_agent
 from pytest_cbm_savings.agents.usage import anthropic_usage, openai_usage
+from pytest_cbm_savings.conditions.workspace import Workspace
 from pytest_cbm_savings.errors import ApiFailure, InputError
-from pytest_cbm_savings.records import ToolResult, ToolSpec, contradiction_in
-from pytest_cbm_savings.run.session import Brief, Equipment, conduct
+from pytest_cbm_savings.records import Condition, Question, ToolResult, ToolSpec, contradiction_in
+from pytest_cbm_savings.run.session import SessionSpec, run_session
 from pytest_cbm_savings.settings import Budget, Settings
 
 from support.model_server import Fail, Say
@@ -36,14 +38,15 @@ def session(model, tmp_path):
     def play(api, *replies, orientation=None, **limits):
         waiting, records, budget = list(replies), [], Budget(**limits)
         model.script = lambda _: waiting.pop(0)
-        question = SimpleNamespace(id="q", question="Where?", target=None)
-        brief = Brief(question, "Answer.", (ToolSpec("read", "", {"type": "object"}),), budget, orientation)
+        condition = Condition.baseline("", (ToolSpec("read", "", {"type": "object"}),))
+        spec = SessionSpec(condition, Question("Where?", id="q"), "Answer.", budget, orientation)
+        workspaces = SimpleNamespace(open=lambda *_: nullcontext(Workspace(tmp_path, read)))
         transcript = SimpleNamespace(add=lambda *_, **__: None)
 
         async def run():
             agent = agent_for(api, budget=budget)
             try:
-                await conduct(agent, brief, Equipment("baseline", tmp_path, read), transcript, records.append)
+                await run_session(agent, spec, workspaces, transcript, records.append)
             except ApiFailure as failure:
                 return failure
             finally:

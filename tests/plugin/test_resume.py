@@ -244,9 +244,9 @@ def test_a_run_whose_latency_broke_off_is_not_paid_for(project, model):
 
 def test_a_slice_of_the_fault_campaign():
     done = subprocess.run(
-        [sys.executable, ROOT / "benchmarks" / "faults.py", "--kills=3", "--questions=4", "--conditions=3"],
+        [sys.executable, ROOT / "benchmarks" / "faults.py", "--kills=2", "--questions=5", "--conditions=2"],
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "kill -9: 3" in done.stdout
+    assert "kill -9: 2" in done.stdout

@@ -19,6 +19,8 @@ _MEMBER = re.compile(
     r"\s+(?:(?:public|private|protected|static|async|override|readonly|get|set) )*"
     r"\*?(#?\w+)(?:[(<]|(?::.*)? = )"
 )
+# In these, a method's line is read as any other definition's.
+_MEMBERS_BY_KEYWORD = (".py", ".java", ".rs")
 # Go's methods, and JavaScript's that are assigned to a member.
 _RECEIVER = re.compile(
     r"func \((?:\w+ )?\*?(\w+)[^)]*\) (\w+)"
@@ -127,7 +129,7 @@ def _holder(chain: Iterable[Hit]) -> ProbeSymbol:
             return ProbeSymbol(line.file, method[2] or method[4], method[1] or method[3])
         if name := _owner(line):
             owner = name
-        elif owner and not line.file.endswith((".py", ".java")) and (member := _MEMBER.match(line.text)):
+        elif owner and not line.file.endswith(_MEMBERS_BY_KEYWORD) and (member := _MEMBER.match(line.text)):
             return ProbeSymbol(line.file, member[1], owner)
         elif line.defines:
             # A Java file is named for its class, and no function stands outside one.

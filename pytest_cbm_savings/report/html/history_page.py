@@ -8,7 +8,7 @@ from ..history import RUNS, history_view
 from .axes import linear
 from .charts import Chart, PlaneChart, curve, dot
 from .limits import MOST_ROWS
-from .page import _page
+from .page import page_of
 
 _Estimate = tuple[float | None, Interval | None]
 
@@ -23,7 +23,7 @@ def history_page(history: History) -> str:
         _plot("Cold index time", " s", runs, lambda r: (r.index_seconds, None)),
     ]
     subject = ", ".join(sorted({run.repository for run in runs}))
-    return _page(history_view(history), subject, {RUNS: charts}, False)
+    return page_of(history_view(history), subject, {RUNS: charts}, False)
 
 
 def _plot(title: str, unit: str, runs: Sequence[Entry], estimate_of: Callable[[Entry], _Estimate]) -> Chart:

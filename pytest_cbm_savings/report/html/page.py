@@ -38,7 +38,7 @@ def run_page(run: Run[Plan], summary: Summary, homes: Mapping[str, RunDirectory]
     scope = summary.scope
     questions = {name: questions_of(run, result) for name, result in summary.conditions.items()}
     order = questions[scope.condition].ids
-    return _page(
+    return page_of(
         _view(summary),
         _subject(scope.repository, scope.sha, scope.created),
         run_plots(run, summary, questions),
@@ -54,7 +54,7 @@ def run_page(run: Run[Plan], summary: Summary, homes: Mapping[str, RunDirectory]
 def performance_page(found: Performance, summary: PerformanceSummary) -> str:
     subject = _subject(found.setup.repository, found.setup.sha, found.setup.created)
     plots = performance_plots(found, summary.performance)
-    return _page(performance_view(summary), subject, plots, bool(summary.gates), gates=summary.gates)
+    return page_of(performance_view(summary), subject, plots, bool(summary.gates), gates=summary.gates)
 
 
 def _view(summary: Summary) -> View:
@@ -78,7 +78,7 @@ def _pair_markup(detail: Detail) -> str:
     return _ascii(_environment().get_template("pair.html").render(pair=detail, mentions=Mentions()))
 
 
-def _page(
+def page_of(
     view: View,
     subject: str,
     plots: Plots,

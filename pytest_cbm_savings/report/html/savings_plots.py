@@ -31,7 +31,7 @@ def intervals(whole: ConditionResult, groups: Mapping[str, GroupResult], by: str
     for measure in ("tokens", "tool_calls"):
         compared = {name: getattr(savings, measure) for name, savings, _ in measured}
         yield _changes(f"Change in {MEASURE_NAMES[measure]}{at_median}{by}", measure, compared)
-    yield _intervals(
+    yield interval_plot(
         f"Difference in quality{by}",
         "mean score, graph minus baseline: right of 0, the graph did better",
         [(name, quality.difference.mean, quality.difference.interval) for name, _, quality in measured],
@@ -44,7 +44,7 @@ def _changes(title: str, measure: str, compared: Mapping[str, Comparison]) -> Ch
         (name, None if own.reduction_pct is None else -own.reduction_pct, negated(own.reduction_interval))
         for name, own in compared.items()
     ]
-    return _intervals(
+    return interval_plot(
         title,
         "against the baseline: right of 0, the graph used more",
         increases,
@@ -54,7 +54,7 @@ def _changes(title: str, measure: str, compared: Mapping[str, Comparison]) -> Ch
     )
 
 
-def _intervals(
+def interval_plot(
     title: str,
     meaning: str,
     estimates: Sequence[_Estimate],

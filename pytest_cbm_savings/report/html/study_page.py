@@ -8,8 +8,8 @@ from ...analysis.study import Overall, Study
 from ..parts import percent, signed
 from ..study import members_of, study_view, title_of
 from .charts import Chart
-from .page import _page
-from .savings_plots import _intervals
+from .page import page_of
+from .savings_plots import interval_plot
 
 
 def study_page(study: Study) -> str:
@@ -23,7 +23,7 @@ def study_page(study: Study) -> str:
                 (m.name, part.savings, part.quality) for m in members if (part := m.difficulties.get(name))
             ]
             plots[title_of(study, number, name)] = _charts(parts, overall)
-    return _page(study_view(study), "", plots, False)
+    return page_of(study_view(study), "", plots, False)
 
 
 def _charts(results: Sequence[tuple[str, Savings, Quality]], overall: Overall) -> list[Chart]:
@@ -32,6 +32,6 @@ def _charts(results: Sequence[tuple[str, Savings, Quality]], overall: Overall) -
     quality = [(name, own.difference.mean, own.difference.interval) for name, _, own in results]
     quality.append(("overall", overall.quality.difference.mean, overall.quality.difference.interval))
     return [
-        _intervals("Reduction in tokens", "right of 0, the graph used fewer", tokens, percent, "%"),
-        _intervals("Difference in quality", "right of 0, the graph scored higher", quality, signed),
+        interval_plot("Reduction in tokens", "right of 0, the graph used fewer", tokens, percent, "%"),
+        interval_plot("Difference in quality", "right of 0, the graph scored higher", quality, signed),
     ]
