@@ -4,11 +4,9 @@ A part stands between `<!--NAME-->` and `<!--/NAME-->` in any page of this direc
 """
 
 import argparse
-import pkgutil
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 
 from pytest_cbm_savings import cli
@@ -95,9 +93,8 @@ def _command(name: str, parser: argparse.ArgumentParser) -> str:
 
 def _commands() -> str:
     commands = argparse.ArgumentParser().add_subparsers()
-    for module in pkgutil.iter_modules(cli.__path__):
-        if add_to := getattr(import_module(f"{cli.__name__}.{module.name}"), "add_to", None):
-            add_to(commands)
+    for module in cli._COMMANDS:
+        module.add_to(commands)
     return "\n\n".join(_command(name, parser) for name, parser in commands.choices.items())
 
 
