@@ -5,6 +5,7 @@
 
 Runs use the stand-in and a scripted model on loopback. CPU includes children, but not the model.
 `clients` needs CBM_CLIENTS, the directory that has the coding agents' commands.
+`waiting` uses CBM_BINARY, if it is set.
 `large` needs CBM_BINARY, and CBM_REPOSITORY, a repository of several thousand files.
 `history` needs CBM_REPOSITORY, with a long history.
 """
@@ -107,7 +108,8 @@ def waiting(directory):
         return Say(calls=[call], delay=1) if request.step < 5 else Say(RIGHT, delay=1)
 
     label = "96 pairs of twelve 1 s replies, 32 at once (36 s of waiting)"
-    span = measure(label, directory, slow, "--cbm-replicates=48", "--cbm-jobs=32")
+    binary = f"--cbm-binary={os.environ.get('CBM_BINARY', 'builtin')}"
+    span = measure(label, directory, slow, "--cbm-replicates=48", "--cbm-jobs=32", binary)
     print(f"from the first request to the last reply: {span:.1f} s")
 
 
