@@ -7,7 +7,7 @@ CBM ?= $(or $(shell command -v codebase-memory-mcp),builtin)
 # The versions that docs/clients.md describes.
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 
-.PHONY: demo docs test test-clients test-lowest lint
+.PHONY: demo docs test test-clients test-lowest test-slow lint
 
 demo: $(VENV)/.test
 	$(BIN)/pytest conftest_examples/quickstart -q --cbm-sha=HEAD --cbm-binary="$(CBM)"
@@ -15,9 +15,11 @@ demo: $(VENV)/.test
 docs: $(VENV)/.test
 	$(BIN)/python docs/generate.py
 
-# Many tests wait for a server or a time-out, so even two cores keep four workers busy.
 test: $(VENV)/.test
-	$(BIN)/pytest -n 4 --dist worksteal -q
+	$(BIN)/pytest -n auto --dist worksteal -q -m "not slow"
+
+test-slow: $(VENV)/.test
+	$(BIN)/pytest -n auto --dist worksteal -q -m slow
 
 test-clients: $(VENV)/.test
 	npm install --silent --no-save --prefix $(VENV)/clients $(CLIENTS)

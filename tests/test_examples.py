@@ -6,6 +6,8 @@ from support.model_server import Say
 from support.project import ROOT, Outcome
 from support.repository import commit, git
 
+pytestmark = pytest.mark.slow
+
 ANSWER = "Redactor, in pytest_cbm_savings/redaction.py. The lock is in pytest_cbm_savings/posix.py."
 
 

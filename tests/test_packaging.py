@@ -53,6 +53,7 @@ def test_a_custom_client_needs_no_extra(project, command):
 
 
 @pytest.mark.parametrize(("option", "extra"), [("--agent=codex", "clients"), ("--judge=openai:m", "openai")])
+@pytest.mark.slow
 def test_a_missing_extra_is_named_before_any_session(project, option, extra):
     project.client("(OUTSIDE / 'spent').touch()")
     done = without_extras("run", option)
@@ -60,6 +61,7 @@ def test_a_missing_extra_is_named_before_any_session(project, option, extra):
     assert not (project.outside / "spent").exists()
 
 
+@pytest.mark.slow
 def test_a_missing_grammar_is_named_before_any_session(project):
     project.commit({"web/cart.ts": "export function total() {}\n"})
     project.client("(OUTSIDE / 'spent').touch()")

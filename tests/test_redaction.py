@@ -57,6 +57,7 @@ def test_the_judge_reads_the_words_that_the_agent_wrote(project, model, monkeypa
 
 
 @pytest.mark.parametrize("workers", [[], ["-n1"]], ids=["alone", "xdist"])
+@pytest.mark.slow
 def test_a_key_anywhere_in_the_set_up_is_kept_from_the_manifest_and_the_screen(project, monkeypatch, workers):
     monkeypatch.setenv("SERVICE_TOKEN", KEY)
     monkeypatch.setenv("CACHE_KEY", project.sha)

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from support.judge import JUDGE
 
 
@@ -37,6 +39,7 @@ def test_one_fault_does_not_hide_the_next(project, model, command, monkeypatch):
         assert advice in done.text
 
 
+@pytest.mark.slow
 def test_a_client_hook_is_found_and_a_broken_conftest_is_named(project, command):
     project.client()
     assert "pytest_cbm_run_session in conftest.py" in command("doctor").text

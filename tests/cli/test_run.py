@@ -112,6 +112,7 @@ def test_tasks_are_measured_at_their_own_commit_and_skipped_at_another(project, 
     assert at_head.summary["not_applicable"] == {"task": f"it is to be asked at {earlier[:7]}"}
 
 
+@pytest.mark.slow
 def test_on_a_terminal_it_asks_first_and_a_no_leaves_nothing(project):
     project.client('(OUTSIDE / "spent").touch()')
     status, shown = on_a_terminal("\n")

@@ -11,6 +11,8 @@ import pytest
 
 from support.project import ROOT
 
+pytestmark = pytest.mark.slow
+
 PAGE = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
 BLOCK = re.compile(r"^```console\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (.*<<'END'\n(?s:.*?)^END|.*)\n", re.MULTILINE)

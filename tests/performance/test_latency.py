@@ -182,6 +182,7 @@ def test_an_earlier_runs_graph_calls_can_be_the_workload(project, model, latency
     assert {tool: (t["count"], t["errors"]) for tool, t in found["cold"].items()} == {"trace_path": (2, 0)}
 
 
+@pytest.mark.slow
 def test_in_pytest_it_runs_before_any_session_and_has_its_own_section(project, model):
     project.configure("gates = { max-p95-ms = 0, max-index-seconds = 99 }")
     project.run("--cbm-agent=openai:scripted").assert_refused(

@@ -13,6 +13,8 @@ from pytest_cbm_savings.store.directory import RunDirectory
 from support.project import BAR, processes_under, wait_until
 from support.repository import fingerprint
 
+pytestmark = pytest.mark.slow
+
 LISTENER = """
     import json, os
 

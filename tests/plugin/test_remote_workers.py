@@ -12,6 +12,8 @@ import pytest
 from support.model_server import steady
 from support.project import BAR
 
+pytestmark = pytest.mark.slow
+
 SERVER = """
 import execnet.script.socketserver as server
 from execnet.gateway_base import get_execmodel

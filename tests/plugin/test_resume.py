@@ -242,6 +242,7 @@ def test_a_run_whose_latency_broke_off_is_not_paid_for(project, model):
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_a_slice_of_the_fault_campaign():
     done = subprocess.run(
         [sys.executable, ROOT / "benchmarks" / "faults.py", "--kills=2", "--questions=5", "--conditions=2"],

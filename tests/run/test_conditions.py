@@ -102,6 +102,7 @@ def test_a_failed_session_costs_only_its_own_pairs_and_only_it_runs_again(severa
     assert recorded(run) + summary["judge"]["usage"]["total_tokens"] == billed(model)
 
 
+@pytest.mark.slow
 def test_shards_workers_and_reused_baselines_give_the_results_of_one_run(several, model, command):
     def counts(summary):
         return {

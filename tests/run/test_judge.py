@@ -20,6 +20,7 @@ def grades(run):
 
 
 @pytest.mark.parametrize(("judge", "workers"), [("openai", "0"), ("anthropic", "2")])
+@pytest.mark.slow
 def test_grades_follow_the_answers_and_the_judges_usage_stays_apart(project, model, judge, workers):
     model.script = with_judge(agent=answering(baseline="Nothing calls it."))
     options = [AGENT, f"--cbm-judge={judge}:scripted-judge", "--cbm-replicates=4", "-v", "-n", workers]
@@ -192,6 +193,7 @@ def test_ctrl_c_while_judging_keeps_the_answers_and_the_passes(project, model):
     assert run.summary["judge"]["usage"]["total_tokens"] == sum(model.billed("judge")[:2])
 
 
+@pytest.mark.slow
 def test_swe_qas_flask_questions_go_through_agent_and_judge(project, model):
     project.no_question_file()
     project.write({"flask.cbm.jsonl": shared("swe-qa/flask.jsonl").read_bytes()})

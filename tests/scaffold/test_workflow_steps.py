@@ -27,6 +27,7 @@ def unmeasured(tmp_path):
     return github, sha
 
 
+@pytest.mark.slow
 def test_a_pull_request_is_gated_against_its_base_and_has_one_comment(project, tmp_path):
     project.commit({"questions.cbm.yaml": QUESTIONS.replace("ID", "before")})
     project.commit({"pyproject.toml": (project.path / "pyproject.toml").read_text()})

@@ -113,6 +113,7 @@ def test_the_users_own_price_beats_the_clients_figure(project, claude):
     assert window["cost"]["graph"] == pytest.approx((200 * 10 + 1800 * 1 + 20 * 100) / 1e6)
 
 
+@pytest.mark.slow
 def test_clients_run_under_xdist(project, claude):
     claude()
     run = project.run_in_subprocess(AGENT, "-n2")
