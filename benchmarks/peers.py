@@ -9,6 +9,8 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 PEER_BENCH, PYTHON = sys.argv.pop(1), os.path.abspath(sys.argv.pop(1))
 sys.path.insert(0, PEER_BENCH)
@@ -26,7 +28,7 @@ def committed_copy(path):
     return path
 
 
-def plugin(work, environment):
+def harness(command, prefix, work, environment):
     questions = workload.questions(int(environment["BENCH_SESSIONS"]))
     lines = (json.dumps({"question": text, "expect": {"cites": [workload.EXPECTED]}}) for text in questions)
     (work / "questions.cbm.jsonl").write_text("\n".join(lines))
@@ -46,10 +48,11 @@ def plugin(work, environment):
         passed = sum(summary["quality"][side]["passed"] for side in sides)
         return {"passed": passed, "tokens": sum(tokens[side] for side in sides)}
 
-    options = ["--cbm-sha=HEAD", "--cbm-agent=openai:mock", f"--cbm-jobs={environment['BENCH_CONCURRENCY']}"]
-    return [PYTHON, "-m", "pytest", "-q", *options, "--cbm-out=run"], result
+    options = ["sha=HEAD", "agent=openai:mock", f"jobs={environment['BENCH_CONCURRENCY']}", "out=run"]
+    return [*command, *(prefix + option for option in options)], result
 
 
 if __name__ == "__main__":
-    bench.PEERS["plugin"] = plugin
+    bench.PEERS["run"] = partial(harness, [Path(PYTHON).with_name("cbm-savings"), "run"], "--")
+    bench.PEERS["pytest"] = partial(harness, [PYTHON, "-m", "pytest", "-q"], "--cbm-")
     bench.main()

@@ -1,6 +1,7 @@
 """The `cbm-savings` command. Each subcommand is one module, which has an `add_to`."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,16 @@ from ..redaction import Redactor
 from . import compare, doctor, grade, history, init, latency, plan, report, run, show, soak, study, usage
 
 _COMMANDS = (run, show, report, init, doctor, grade, compare, history, study, plan, latency, soak, usage)
+
+
+def program() -> int:
+    """`main`, in a process that is ours alone."""
+    # Most objects are the SDKs' classes, which live to the end. Searching them for garbage takes a second.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

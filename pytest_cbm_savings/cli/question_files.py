@@ -120,6 +120,6 @@ def apart_from_the_project(root: Path, files: Sequence[Path]) -> list[str]:
     if any(path.is_file() and b"pytest_cbm_" in path.read_bytes() for path in conftests):
         return [*arguments, f"--confcutdir={root}"]
     if all(is_question_file(file.name) for file in files):
-        # There is no assertion to explain, and rewriting ours would slow the start.
-        arguments.append("--assert=plain")
+        # No test code runs, so rewriting assertions and searching for garbage would only take time.
+        arguments += ["--assert=plain", "-p", "no:unraisableexception"]
     return [*arguments, "--noconftest"]
