@@ -12,9 +12,9 @@ from ..errors import InputError, some
 from ..names import SETTINGS_FILE, SETTINGS_TABLE
 from ..options import find_settings
 from ..records import Question
+from ..records.terms import DIMENSIONS
 from ..settings import Settings
 from ..source import Source, definitions_in
-from ..truth.forms import DIMENSIONS
 from ..truth.languages import NAMES
 from ..truth.scope import is_aside, subject_files
 from ..truth.selection import draw

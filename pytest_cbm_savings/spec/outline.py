@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tree_sitter import Node, Parser
 
 from ..source import suffix_of
-from .grammars import grammar
+from .grammars import grammar, node_text
 
 # From the outermost owner to the symbol, as ("Session", "request").
 Names = tuple[str, ...]
@@ -127,10 +127,6 @@ def _is_within(some: Iterable[str], names: Names) -> bool:
     return all(name in rest for name in some)
 
 
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
 def _holds_code(node: Node) -> bool:
     value = node.child_by_field_name("value") or node.child_by_field_name("right")
     return value is not None and (value.type in _FUNCTIONS or value.type == "class")
@@ -151,7 +147,7 @@ def _defined_names(node: Node, owners: Names, in_function: bool) -> Names:
 
 
 def _type_name(node: Node | None) -> Names:
-    return names_in(_text(node))[-1:]
+    return names_in(node_text(node))[-1:]
 
 
 def _name_node(node: Node) -> Node | None:
@@ -163,13 +159,13 @@ def _declared_names(node: Node) -> Names:
     # C wraps a name in its pointers and parameters. Java's field is defined by its own declarator.
     while name and name.type.endswith("_declarator") and name.type != "variable_declarator":
         name = name.child_by_field_name("declarator") or next(iter(name.named_children), None)
-    if not name or name.type == "variable_declarator" or not _NAME.fullmatch(_text(name)):
+    if not name or name.type == "variable_declarator" or not _NAME.fullmatch(node_text(name)):
         return ()
-    if _text(name) == "module.exports":
+    if node_text(name) == "module.exports":
         return ()
     if (receiver := node.child_by_field_name("receiver")) and receiver.named_children:
-        return (*_type_name(receiver.named_children[0].child_by_field_name("type")), _text(name))
-    return names_in(_text(name))
+        return (*_type_name(receiver.named_children[0].child_by_field_name("type")), node_text(name))
+    return names_in(node_text(name))
 
 
 def _last_line(node: Node) -> int:

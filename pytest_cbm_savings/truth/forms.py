@@ -252,4 +252,3 @@ FORMS = (
         lambda answer: len(answer.items) >= 3 and _spans_files(answer),
     ),
 )
-DIMENSIONS = ("definition", "relationship", "retrieval", "architecture", "cross-cutting")

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from ..spec.grammars import node_text
 from .index import SourceIndex, Unprovable
 from .languages import compiled
-from .syntax import Definition, node_text
+from .syntax import Definition
 
 # A name without its package may mean another type in each directory, unless Go itself defines it.
 _UNQUALIFIED = re.compile(r"(?<![\w.])[^\W\d]\w*(?![\w.])")

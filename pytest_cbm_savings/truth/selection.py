@@ -14,9 +14,10 @@ from typing import TypeVar
 
 from ..records import Question
 from ..records.targets import Difficulty, Target
+from ..records.terms import DIMENSIONS
 from ..source import Source
 from .answers import answer_to
-from .forms import DIMENSIONS, FORMS, MAX_LISTED, Form
+from .forms import FORMS, MAX_LISTED, Form
 from .index import SourceIndex, Unprovable
 from .scope import is_own, subject_files
 from .syntax import Definition

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node, QueryCursor
 
+from ..spec.grammars import node_text
 from .languages import Language, compiled
 
 Span = tuple[int, int]
@@ -115,10 +116,6 @@ def parse(path: str, code: bytes, language: Language) -> Syntax | None:
                 syntax.defined[name.byte_range] = made[node]
     syntax.definitions = list(made.values())
     return syntax
-
-
-def node_text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def _note_names(syntax: Syntax, captures: Captures) -> None:
